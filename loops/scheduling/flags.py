@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from loops.scheduling.intervals import NUMBER, opening_size
-from loops.scheduling.words import DASHES, EXAMPLE, WORD, Mistake, Word, plain
+from loops.scheduling.words import DASHES, EXAMPLE, Mistake, Word, plain, with_quoted
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
@@ -72,7 +72,7 @@ DAYS = re.compile(rf"({NUMBER})(?:d|\s*days?)")
 
 _BY_NAME = {name[2:]: flag for flag in FLAGS for name in (flag.name, *flag.aliases) if name.startswith("--")}
 _CAPS = {"maxturns": MAX_TURNS, "maxcredits": MAX_CREDITS}
-_OTHER_CAP_NAMES = {"turns": MAX_TURNS, "maxruns": MAX_TURNS, "credits": MAX_CREDITS}
+_OTHER_CAP_NAMES = {"--turns": MAX_TURNS, "--max-runs": MAX_TURNS, "--credits": MAX_CREDITS}
 _HEAD = re.compile(rf"([{DASHES}]{{1,3}}+)([^\s=＝]{{1,30}}+)(?:([=＝])|(?!\S))")
 _STUCK_CAP = re.compile(r"(?<=.)-max-(turns|credits)(?:=[\d.]*+)?$")
 _NEXT = re.compile(r"\s*+(\S*+)")
@@ -101,14 +101,14 @@ def take_flags(line: str, position: int) -> tuple[dict[str, Given], list[Word]]:
     """The flags from `position` on, by name, and the words that are left."""
     given: list[Given] = []
     words: list[Word] = []
-    while match := WORD.search(line, position):
-        word = Word(match[0], match.start())
-        if found := _flag_at(line, word):
+    while (bare := _next_word(line, position)).text:
+        if found := _flag_at(line, bare):
             given.append(found)
             position = found.word.end
         else:
-            words.append(word)
-            position = word.end
+            words.append(with_quoted(line, bare))
+            _refuse_near_cap(line, words[-1])
+            position = words[-1].end
     short = _short_flags(words)
     given += [Given(DURABLE, word) for word in short]
     last_to_first = sorted(given, key=lambda each: -each.word.start)
@@ -117,10 +117,8 @@ def take_flags(line: str, position: int) -> tuple[dict[str, Given], list[Word]]:
 
 def write_flag(flag: Flag, value: str) -> str:
     """The flag and its value, quoted so that `take_flags` reads the same value."""
-    if flag is DURABLE and not DAYS.fullmatch(plain(value)):
-        name = f"{flag.name}="
-    else:
-        name = f"{flag.name} "
+    # After a space, a wrong lifetime would pass for the prompt instead of being refused.
+    name = flag.name + ("=" if flag is DURABLE and not DAYS.fullmatch(plain(value)) else " ")
     if len(value.split()) == 1 and value[0] not in _QUOTED and value[0] not in DASHES:
         return name + value
     for opening, closing in ('""', "''", "``", "«»", "「」"):
@@ -139,10 +137,10 @@ def _short_flags(words: list[Word]) -> set[Word]:
 
 
 def _flag_at(line: str, word: Word) -> Given | None:
+    # One hyphen opens no flag, but one longer dash does: phones turn "--" into it.
     head = _HEAD.match(line, word.start)
     flag = _BY_NAME.get(plain(head[2])) if head and head[1] not in ("-", "－") else None
     if not head or not flag:
-        _refuse_near_cap(line, word)
         return None
     name = Word(head[0], word.start)
     if flag is DURABLE:
@@ -191,7 +189,7 @@ def _value_after(line: str, name: Given, attached: bool) -> tuple[str, int]:
 
 def _refuse_near_cap(line: str, word: Word) -> None:
     """Left in the prompt, a mistyped cap would let the task spend without one."""
-    if len(word.text) < 5 or not any(dash in word.text for dash in DASHES):
+    if len(word.text) < 4 or not any(dash in word.text for dash in DASHES):
         return
     if word.text[0] not in DASHES:
         if stuck := _STUCK_CAP.search(plain(word.text[-40:])):
@@ -206,7 +204,7 @@ def _refuse_near_cap(line: str, word: Word) -> None:
             name = plain(word.text).partition("=")[0]
     letters = "".join(filter(str.isalpha, name[:30]))
     close = get_close_matches(letters, _CAPS, n=1, cutoff=0.82)
-    if cap := _CAPS[close[0]] if close else _OTHER_CAP_NAMES.get(letters):
+    if cap := _CAPS[close[0]] if close else _OTHER_CAP_NAMES.get(name):
         reason = _("“%(word)s” is not a flag, so the task would have no cap. Did you mean %(flag)s?")
         number = re.search(r"[\d.]+$", word.text[-30:])
         raise Mistake(reason, word, f"{cap.name} {number[0]}" if number else cap.name, cap.example, flag=cap.name)

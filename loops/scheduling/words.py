@@ -11,7 +11,7 @@ DASHES = "-‐‑‒–—―−－"
 _PLAIN_DASHES = str.maketrans(dict.fromkeys(DASHES, "-"))
 _LONGEST_FOLDED = 200
 # A quoted passage belongs to one word. A mark that nothing closes, or an inch mark, is ordinary text.
-WORD = re.compile(
+_WORD = re.compile(
     r"""(?:```.*?```|``.+?``|`[^`]*+`|(?<!\d)"[^"]*+"|“[^“”]*+”|„[^„“”]*+[“”]|＂[^＂]*+＂|\S)++""", re.DOTALL
 )
 
@@ -29,6 +29,12 @@ class Word:
     @property
     def end(self) -> int:
         return self.start + len(self.text)
+
+
+def with_quoted(line: str, bare: Word) -> Word:
+    """A word that ends at the first space, lengthened to hold the whole of any quoted passage that it opens."""
+    match = _WORD.match(line, bare.start)
+    return Word(match[0], bare.start) if match else bare
 
 
 def passage(line: str, first: Word, last: Word) -> Word:
