@@ -67,6 +67,7 @@ class Usage:
     cached_tokens: int = 0  # part of the input
     output_tokens: int = 0
     estimated: bool = False
+    cache_write_tokens: int = 0  # part of the input too
 
 
 @dataclass(frozen=True, slots=True)
