@@ -44,7 +44,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _compare(old: list[str], new: list[str]) -> Iterator[_Line]:
-    """One pass that rejoins the two sides at the nearest shared line. difflib is quadratic or worse on tables."""
+    """One pass that rejoins the two sides at a near, rare shared line. difflib is quadratic or worse on tables."""
     in_old, in_new = _Places(old), _Places(new)
     i = j = 0
     while i < len(old) and j < len(new):
@@ -52,7 +52,7 @@ def _compare(old: list[str], new: list[str]) -> Iterator[_Line]:
             yield _SAME, old[i]
             i, j = i + 1, j + 1
             continue
-        to_add, to_drop = in_new.distance(old[i], j), in_old.distance(new[j], i)
+        to_add, to_drop = in_new.cost(old[i], j), in_old.cost(new[j], i)
         replaced = old[i + 1 : i + 3] == new[j + 1 : j + 3] or to_add == to_drop == float("inf")
         if replaced or to_drop <= to_add:
             yield _GONE, old[i]
@@ -70,12 +70,12 @@ class _Places:
         for place in reversed(range(len(lines))):
             self._places[lines[place]].append(place)
 
-    def distance(self, line: str, start: int) -> float:
-        """How far after `start` the line next stands. `start` never goes back."""
+    def cost(self, line: str, start: int) -> float:
+        """Of rejoining at the line's next place from `start`. A common line, such as "OK", proves little."""
         places = self._places.get(line, [])
         while places and places[-1] < start:
             places.pop()
-        return places[-1] - start if places else float("inf")
+        return (places[-1] - start) * len(places) if places else float("inf")
 
 
 def _with_context(lines: list[_Line], context: int) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -170,8 +171,11 @@ async def _read(answer: "aiohttp.ClientResponse", max_bytes: int) -> Fetched:
 
 
 def _web_address(url: str, relative_to: URL | None = None) -> URL:
+    if relative_to:
+        with suppress(ValueError):  # refused below
+            url = str(relative_to.join(URL(url)))
     try:
-        return parse_url(str(relative_to.join(URL(url))) if relative_to else url)
+        return parse_url(url)
     except Refusal as refusal:
         raise OutboundError("URL_INVALID", refusal.message) from None
 

@@ -6,6 +6,9 @@ from typing import Any
 
 from lxml import etree, html
 
+from loops.errors import Refusal
+from loops.i18n import gettext as _
+
 _UNSEEN = {"script", "style", "template", "noscript", "iframe", "noembed", "datalist"}
 _BLOCKS = {
     *("address", "article", "aside", "blockquote", "br", "button", "caption", "dd", "details", "dialog", "div", "dl"),
@@ -22,11 +25,17 @@ def parse(markup: str) -> Element:
     # As bytes with a fixed encoding: the text is decoded already, whatever its declaration says.
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     root = etree.fromstring(markup.encode(), parser)
+    if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):  # the rest was dropped
+        raise Refusal(_("The page's HTML is nested too deeply to be read."))
     return html.Element("html") if root is None else root
 
 
-def title_of(root: Element) -> str:
-    return " ".join((root.findtext("head/title") or "").split())
+def take_title(root: Element) -> str:
+    """Removes the title from the page's text. The rest of the head stays: with no <body> tag it holds content."""
+    if (title := root.find("head/title")) is None:
+        return ""
+    title.drop_tree()
+    return " ".join(title.text_content().split())
 
 
 def visible_text(elements: Iterable[Element]) -> str:

@@ -140,6 +140,7 @@ def _failure(result: "apprise.AppriseResult", guard: Guard, service: str) -> Out
 @cache
 def _keep_urls_out_of_logs() -> None:
     logger = logging.getLogger("apprise")
+    logger.setLevel(logging.WARNING)  # a result still collects these
     logger.propagate = False
     logger.addHandler(logging.NullHandler())
     for name in ("urllib3.connection", "urllib3.connectionpool"):

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
+from loops.errors import Refusal
 from loops.i18n import gettext as _
 from loops.outbound.client import Fetched
 from loops.outbound.errors import OutboundError
@@ -25,7 +26,10 @@ async def readable(fetched: Fetched) -> Page:
         raise OutboundError("NOT_TEXT", message % {"type": fetched.content_type or "application/octet-stream"})
     if not is_html(fetched):
         return Page("", fetched.text)
-    return await asyncio.to_thread(_read_html, fetched.text)
+    try:
+        return await asyncio.to_thread(_read_html, fetched.text)
+    except Refusal as refusal:
+        raise OutboundError("TOO_LARGE", refusal.message) from None
 
 
 def is_html(fetched: Fetched) -> bool:
@@ -38,7 +42,7 @@ def _read_html(source: str) -> Page:
     from loops.outbound import markup
 
     root = markup.parse(source)
-    title, text = markup.title_of(root), markup.visible_text(root.findall("body") or [root])
+    title, text = markup.take_title(root), markup.visible_text([root])
     if len(text) > SHORT_PAGE_CHARS and root.xpath("count(//*)") <= MAX_PICKED_ELEMENTS:
         import trafilatura
 

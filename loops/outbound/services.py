@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import orjson
-from yarl import URL
 
 from loops.errors import Refusal
 from loops.i18n import gettext as _
@@ -94,7 +93,7 @@ def _address(base_url: str, path: str, query: Mapping[str, Any]) -> str:
         for each in (value if isinstance(value, list) else [value])
         if each is not None
     ]
-    url: URL = parse_url(path).extend_query(pairs)
+    url = parse_url(path).extend_query(pairs)
     return str(url.update_query(base.query) if base.query else url)
 
 
@@ -123,7 +122,7 @@ def _result(fetched: Fetched, headers: Mapping[str, str], jmespath: str) -> dict
     text = redact(fetched.text, headers)
     result: dict[str, Any] = {"status": fetched.status, "body": text}
     try:
-        value = orjson.loads(text)
+        value = result["body"] = orjson.loads(text)
         if jmespath and fetched.status < 400:  # an error's body has another shape, and explains the error
             value = pick(jmespath, value)
         text, result["body"] = _json(value).decode(), value

@@ -11,6 +11,7 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver import Image
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
+from starlette.responses import Response
 
 READ_ONLY = ToolAnnotations(read_only_hint=True)
 
@@ -53,9 +54,11 @@ def depot(calls):
 class McpSite:
     """`calls` holds (tool, arguments) for each call that ran, and `headers` those of each HTTP request."""
 
-    def __init__(self, port=0):
+    def __init__(self, port=0, *, sessions=False):
+        """With `sessions`, it speaks only the older protocol, which starts with a handshake."""
         self.calls, self.headers = [], []
         self._socket = socket.create_server(("127.0.0.1", port))
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.port = self._socket.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}/mcp"
         app = depot(self.calls).streamable_http_app()
@@ -63,6 +66,8 @@ class McpSite:
         async def recording(scope, receive, send):
             if scope["type"] == "http":
                 self.headers.append({name.decode(): value.decode() for name, value in scope["headers"]})
+                if sessions and self.headers[-1].get("mcp-method") == "server/discover":
+                    return await Response(status_code=400)(scope, receive, send)
             await app(scope, receive, send)
 
         config = uvicorn.Config(recording, log_config=None, ws="none", loop="asyncio", timeout_graceful_shutdown=0)
