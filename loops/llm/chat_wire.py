@@ -13,6 +13,8 @@ from loops.llm.types import Message, ToolSpec
 
 PATH = "chat/completions"
 HISTORY = "messages"
+# What Gemini takes in place of a signature, on a call that another model made.
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _FINISH_REASONS = {"model_length": "length", "max_tokens": "length", "function_call": "tool_calls"}
 
 
@@ -51,6 +53,8 @@ def encode(message: Message, extras: dict[str, Any], quirks: Quirks, marked: boo
                 }
                 for call in message.calls
             ]
+            if quirks.signature_required:
+                item["tool_calls"][0].setdefault("extra_content", _UNSIGNED)
     return [item]
 
 
@@ -64,7 +68,7 @@ class Reader(Draft):
         self._signature: Any = None
 
     def take(self, event: dict[str, Any]) -> None:
-        if usage := event.get("usage") or ("x_groq" in event and event["x_groq"].get("usage")):
+        if usage := event.get("usage") or (event.get("x_groq") and event["x_groq"].get("usage")):
             self.usage = dict(usage)  # running totals repeat, and the last one counts
         if event.get("error"):
             raise diagnosis.of_error(event)

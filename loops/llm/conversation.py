@@ -144,9 +144,8 @@ class Conversation:
     def _room(self) -> int | None:
         """How many estimated tokens the prompt may have, if the window is known."""
         endpoint = self._endpoint
-        window = endpoint.context_window or prices.context_window(endpoint.model, endpoint.base_url)
-        if learned := self._quirks.context_window:
-            window = endpoint.context_window or learned
+        window = endpoint.context_window or self._quirks.context_window
+        window = window or prices.context_window(endpoint.model, endpoint.base_url)
         if not window:
             return None
         for_answer = min(self._sampling.get("max_tokens") or min(4096, window // 8), window // 2)

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,6 +14,8 @@ from loops.text import clean, clean_json, estimate_tokens
 
 CUT_OFF = "The call was cut off by the output token limit, so it was not run. Send a shorter one."
 BROKEN = "The arguments are not a valid JSON object, so the call was not run. They began: "
+# A tag in backticks is being talked about, not used.
+_OPENING, _CLOSING = re.compile("<think>(?!`)"), re.compile("</think>(?!`)")
 
 
 @dataclass(slots=True)
@@ -58,7 +61,7 @@ class Draft:
         if _has_grown(len(self.text), self._shown_text):
             self._shown_text = len(self.text)
             text = _split_thinking(_joined(self.text))[1]
-            if text and not "<think>".startswith(text):
+            if not text or not "<think>".startswith(text):
                 listener.on_text(before_written_call(text) if self.tools else text)
         if self.calls:
             call = self.calls[-1]
@@ -114,13 +117,13 @@ def _split_thinking(text: str) -> tuple[str, str]:
     if "think>" not in text:
         return "", text
     thoughts, visible = [], []
-    first, *blocks = text.split("<think>")
-    if "</think>" in first:
+    first, *blocks = _OPENING.split(text)
+    if _CLOSING.search(first):
         blocks.insert(0, first)
     else:
         visible.append(first)
     for block in blocks:
-        thought, _, after = block.partition("</think>")
+        thought, *after = _CLOSING.split(block, maxsplit=1)
         thoughts.append(thought.strip())
-        visible.append(after)
+        visible += after
     return "\n".join(thoughts), "".join(visible).lstrip()

@@ -3,6 +3,7 @@
 The SDK's own reader hides whether `[DONE]` arrived and what came in place of a stream, and qloop needs both.
 """
 
+import codecs
 import json
 from typing import Any
 
@@ -36,6 +37,8 @@ class EventReader:
             self._line.clear()
         if rest:
             self._line.append(rest)
+        if lines:
+            lines[0] = lines[0].removeprefix(codecs.BOM_UTF8)
         events = []
         for line in lines:
             if line.startswith(b"data:"):

@@ -24,6 +24,7 @@ class Quirks:
     responses: bool = False
     one_system_message: bool = False
     short_ids: bool = False
+    signature_required: bool = False
     context_window: int | None = None
 
     @classmethod
@@ -88,6 +89,9 @@ class Quirks:
                 return None
             self.max_completion_tokens = True
             return "max_completion_tokens", _("This model takes its output limit as max_completion_tokens.")
+        if not self.signature_required and "missing a thought_signature" in words:
+            self.signature_required = True
+            return "signature_required", _("Calls that this model did not sign now carry a placeholder signature.")
         if not self.short_ids and re.search("tool.call.id.*(length|a-z|too long)", words):
             self.short_ids = True
             return "short_ids", _("This model needs call ids of nine characters, which are now sent.")

@@ -1,8 +1,9 @@
 """The OpenAI SDK on aiohttp, with the per-request work that qloop has no use for left out. Slow to import."""
 
 from collections.abc import AsyncIterator
+from functools import lru_cache
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -15,7 +16,16 @@ from loops.outbound.addresses import guarded_connector, refusal_behind
 
 CONNECT_SECONDS = 15
 MAX_ANSWER_BYTES = 64 * 2**20
-_HEADERS_READ = ("content-type", "retry-after", "retry-after-ms", "location")
+_HEADERS_READ = ("retry-after", "retry-after-ms", "location")
+# Naming these spares the SDK a deep copy of each default, and a random key that it never sends.
+_OPTIONS: openai.RequestOptions = {
+    "headers": {},
+    "params": {},
+    "max_retries": 0,
+    "timeout": None,
+    "idempotency_key": "unused",
+    "security": {"bearer_auth": True},
+}
 
 
 class Body(httpx2.AsyncByteStream):
@@ -63,22 +73,25 @@ class _AiohttpClient(httpx2.AsyncClient):
 
     def build_request(self, method: str, url: httpx2.URL | str, **options: Any) -> httpx2.Request:
         content = httpx2.ByteStream(options.get("content") or b"")
-        request = httpx2.Request(method, url, headers=options["headers"], stream=content)
+        # aiohttp takes the headers as they are, so httpx need not parse them again.
+        headers = [header for header in options["headers"] if not header[0].startswith("x-stainless")]
+        request = httpx2.Request(method, url, stream=content, extensions={"headers": headers})
         request.read()
         return request
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        headers = [(name.decode(), value.decode()) for name, value in request.headers.raw]
+        headers = request.extensions["headers"]
         try:
             answer = await self._session.request(
                 request.method, str(request.url), headers=headers, data=request.content or None, allow_redirects=False
             )
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise _connection_fault(error) from error
+        names = _HEADERS_READ if answer.status >= 300 else ()
         kept = [
-            (name, answer.headers[name].encode(errors="replace")) for name in _HEADERS_READ if name in answer.headers
+            (name.encode(), answer.headers[name].encode(errors="replace")) for name in names if name in answer.headers
         ]
-        return httpx2.Response(answer.status, headers=kept, stream=Body(answer), request=request)  # type: ignore[arg-type]
+        return httpx2.Response(answer.status, headers=kept, stream=Body(answer), request=request)
 
     async def aclose(self) -> None:
         await self._session.close()
@@ -125,13 +138,14 @@ class Transport:
 
     async def open(self, path: str, content: bytes | None = None) -> Body:
         """Posts `content`, or gets when there is none. The caller closes the body."""
-        root = self._base.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
-        url = self._base._replace(path=f"{root}/{path}", fragment="").geturl()
+        url = _url(self._base, path)
         try:
             if content is None:
-                response = await self._sdk.get(url, cast_to=httpx2.Response, stream=True)
+                response = await self._sdk.get(url, cast_to=httpx2.Response, options=_OPTIONS, stream=True)
             else:
-                response = await self._sdk.post(url, cast_to=httpx2.Response, content=content, stream=True)
+                response = await self._sdk.post(
+                    url, cast_to=httpx2.Response, content=content, options=_OPTIONS, stream=True
+                )
         except openai.APIStatusError as error:
             raise diagnosis.of_answer(error.status_code, error.response.content, error.response.headers) from None
         assert isinstance(response.stream, Body)
@@ -139,6 +153,12 @@ class Transport:
 
     async def close(self) -> None:
         await self._sdk.close()
+
+
+@lru_cache(maxsize=256)
+def _url(base: SplitResult, path: str) -> str:
+    root = base.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
+    return base._replace(path=f"{root}/{path}", fragment="").geturl()
 
 
 def _connection_fault(error: BaseException) -> Fault:

@@ -1,3 +1,4 @@
+import asyncio
 import uuid
 
 import pytest
@@ -50,6 +51,13 @@ class Talk(Conversation):
         with pytest.raises(Fault) as raised:
             await self.ask()
         return raised.value
+
+    async def until(self, condition):
+        for _ in range(2000):
+            if condition():
+                return
+            await asyncio.sleep(0.005)
+        pytest.fail("The condition never held.")
 
     async def echo(self):
         """The assistant message that the next request sends back."""

@@ -149,6 +149,12 @@ async def test_a_signature_in_a_delta_of_its_own_goes_back_on_its_call(talk, apa
     assert [call["extra_content"] for call in (await chat.echo())["tool_calls"]] == [SIGNATURE]
 
 
+async def test_an_unsigned_call_gets_a_placeholder_where_a_signature_is_required(talk):
+    chat = talk(NOTE, fails(400, "Function call is missing a thought_signature in functionCall parts."))
+    await chat.round()
+    assert (await chat.echo())["tool_calls"][0]["extra_content"]["google"]["thought_signature"]
+
+
 async def test_extras_never_go_to_another_connection(talk):
     message = await talk(frames(delta(reasoning_content="Hm.", content="Hi."), finish())).round()
     other = talk(messages=[Message("user", "Hello."), message, Message("user", "More.")])
