@@ -1,6 +1,5 @@
 // Keeps each <c-live> socket open, and tells the server where the page has got to.
 import { all, on } from "./dom.js";
-import "./toasts.js";
 
 const FORBIDDEN = 4403;
 const RETRIED_BY_HTMX = [1006, 1011, 1012, 1013];

@@ -42,7 +42,9 @@ document.addEventListener("focusin", ({ target }) => {
   if (row) select(row);
 });
 on("click", ROW, select);
-on("dblclick", ROW, (row, event) => event.target.closest(CONTROL) || openRow(row));
+on("click", "tr[data-href]", (row, event) => {
+  if (!event.target.closest(CONTROL) && getSelection().isCollapsed) openRow(row);
+});
 
 on("click", "[data-for-row]", (button, event) => {
   if (selectedRow()) return;

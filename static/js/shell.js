@@ -6,11 +6,18 @@ const pane = document.getElementById("pane");
 const asSheet = matchMedia("(width < 1100px)");
 let opener = null;
 
+// As a sheet the pane covers the page, and the keyboard must not wander beneath it.
+function coverPage() {
+  const main = document.getElementById("main");
+  const covered = asSheet.matches && pane.checkVisibility();
+  if (covered && !main.inert) pane.focus();
+  main.inert = covered;
+}
+
 function showPane(open) {
   if (open) opener = document.activeElement;
   shell.dataset.pane = open ? "open" : "closed";
-  document.getElementById("main").inert = open && asSheet.matches && pane.checkVisibility();
-  if (open && asSheet.matches) pane.focus();
+  coverPage();
   if (!open) (opener?.checkVisibility() ? opener : shell.querySelector(".pane-toggle")).focus();
 }
 
@@ -23,8 +30,9 @@ if (shell) {
   });
   asSheet.addEventListener("change", () => {
     delete shell.dataset.pane;
-    document.getElementById("main").inert = false;
+    coverPage();
   });
+  document.addEventListener("htmx:afterSettle", coverPage);
 }
 
 // The choice is a cookie so that the server can send the next page already in its colours.
