@@ -45,7 +45,7 @@ def _pipeline() -> tuple["MarkdownIt", "Cleaner"]:
         tags=nh3.ALLOWED_TAGS - {"img"},
         url_schemes={"http", "https", "mailto"},
         link_rel="noopener noreferrer nofollow",
-        set_tag_attribute_values={"a": {"target": "_blank"}},
+        set_tag_attribute_values={"a": {"target": "_blank"}, "table": {"tabindex": "0"}},  # a wide table scrolls
     )
     return parser, cleaner
 

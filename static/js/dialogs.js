@@ -9,7 +9,7 @@ each("dialog[data-open]", (dialog) => {
   const field = dialog.querySelector("[aria-invalid=true]") ?? dialog.querySelector("[autofocus]") ??
     dialog.querySelector("input:not([type=hidden]), textarea, select");
   field?.focus();
-  if (field?.matches("input")) field.select();
+  if (field?.matches("input:not([aria-invalid=true])")) field.select();
 });
 
 // A dialog that was swapped, or swapped away, has forgotten what opened it.

@@ -46,7 +46,8 @@ on("click", "[data-dialog=keys]", () => {
     element.append(...children);
     return element;
   };
-  const labels = new Map(all("[data-key]").map((element) => [element.dataset.key, labelOf(element)]));
+  const bound = [...all("main [data-key]"), ...all("[data-key]")]; // the page's own come first
+  const labels = new Map(bound.map((element) => [element.dataset.key, labelOf(element)]));
   const lines = [...labels].map(([keys, label]) =>
     make("div", make("dt", label), make("dd", ...keys.split(" ").map((key) => make("kbd", key)))));
   document.getElementById("page-keys").replaceChildren(...lines);

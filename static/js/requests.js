@@ -1,5 +1,5 @@
 // What every request shares: progress on its button, and a message when it fails.
-import { all, on, say } from "./dom.js";
+import { all, each, on, say } from "./dom.js";
 import { toast } from "./toasts.js";
 
 const SHOWN_AGAIN = [409, 422];
@@ -58,6 +58,7 @@ document.addEventListener("htmx:afterSettle", ({ target, detail }) => {
 });
 
 const edited = new WeakSet();
+each("form[data-guard]:has([aria-invalid=true])", (form) => edited.add(form));
 on("input", "form[data-guard]", (form) => edited.add(form));
 on("submit", "form[data-guard]", (form, event) => event.defaultPrevented || edited.delete(form));
 on("htmx:beforeOnLoad", "form[data-guard]", (form, { detail }) => {

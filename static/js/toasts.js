@@ -30,6 +30,8 @@ export function announce(text) {
 raise();
 on("close", "dialog", raise, true);
 document.addEventListener("htmx:afterSettle", () => region.isConnected || raise());
+// A new attempt makes the last one's error stale.
+on("submit", "form", () => all(".toast.error", region).forEach((old) => old.remove()));
 on("click", ".toast button", (button) => button.closest(".toast").remove());
 document.addEventListener("toast", ({ detail }) => toast(detail.text, detail.level));
 each("[data-toast]", (element) => {

@@ -71,9 +71,11 @@ def visit(settings, new_page):
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
 
     def open_site(**options):
-        feed = SimpleNamespace(sockets=[], heard=[])
+        feed = SimpleNamespace(sockets=[], heard=[], down=False)
 
         def connect(socket):
+            if feed.down:
+                return socket.close(code=1013)
             feed.sockets.append(socket)
             socket.on_message(lambda text: (feed.heard.append(json.loads(text)), socket.send(greeting())))
 
@@ -105,7 +107,7 @@ def test_a_row_is_edited_and_opened_by_keyboard_across_a_live_update(visit):
     page.keyboard.type("many\n")
     expect(page.get_by_text("Enter a valid value.")).to_be_visible()
     expect(page.get_by_label("Turns")).to_have_value("many")
-    page.wait_for_selector(".htmx-added", state="detached")
+    page.keyboard.press("Control+a")
     page.keyboard.type("3\n")
     expect(page.get_by_role("dialog")).to_have_count(0)
     expect(page.locator("#row-b")).to_be_focused()
@@ -157,6 +159,15 @@ def test_a_socket_resumes_from_its_cursor_until_it_is_forbidden(visit):
     feed.sockets[-1].close(code=4403)
     expect(page.get_by_text("Live updates stopped")).to_be_visible()
     assert feed.heard == [{"after": "0"}, {"after": "7"}, {"after": "7"}]
+
+
+def test_a_lost_connection_is_shown_until_it_is_back(visit):
+    page, feed = visit()
+    feed.down = True
+    feed.sockets[0].close(code=1012)
+    expect(page.get_by_text("Connection lost")).to_be_visible()
+    feed.down = False
+    expect(page.get_by_text("Connection lost")).to_be_hidden()
 
 
 def test_a_confirmed_action_waits_for_its_answer(visit):
