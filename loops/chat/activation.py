@@ -12,6 +12,7 @@ import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
 
 from loops.chat.lore_book import CompiledBook, Rule
@@ -139,8 +140,9 @@ class _Passes:
             else:
                 break
         # Among equal orders, what was admitted first prints last, nearest to the chat.
-        fired = sorted(reversed(self.fired), key=lambda each: each.entry.order)
-        return Activation(fired, self.over_budget, self.tokens, self.timers)
+        self.fired.reverse()
+        self.fired.sort(key=attrgetter("entry.order"))
+        return Activation(self.fired, self.over_budget, self.tokens, self.timers)
 
     def _candidates(self, level: int) -> list[Candidate]:
         """The entries that this pass calls for, in the order in which they get the budget. Level 0 is the chat."""
@@ -148,7 +150,7 @@ class _Passes:
         for scan in self.scans:
             rules, scan.open = scan.open, {}
             for rule in rules:
-                if rule in self.settled or self._skipped(rule.entry):
+                if rule in self.settled or (rule.conditional and self._skipped(rule.entry)):
                     continue
                 if rule in self.sticky:
                     found.append(Candidate(scan, rule, "sticky"))
@@ -157,7 +159,9 @@ class _Passes:
                 elif (not level or rule.recursable) and (candidate := scan.match(rule, level > 0)):
                     found.append(candidate)
         self.settled.update(each.rule for each in found)
-        return sorted(found, key=lambda c: (c.reason != "sticky", c.scan.rank, -c.rule.entry.order, c.rule.entry.uid))
+        found.sort(key=attrgetter("rule.precedence"))
+        found.sort(key=lambda each: each.scan.rank + (0 if each.reason == "sticky" else len(self.scans)))
+        return found
 
     def _skipped(self, entry: LoreEntry) -> bool:
         if entry.triggers and self.turn.generation_type not in entry.triggers:

@@ -25,6 +25,8 @@ class Rule:
     groups: list[str]
     decorated: bool  # opens with @@activate
     recursable: bool
+    conditional: bool  # has triggers, a delay or a character filter
+    precedence: tuple[float, int]  # within its book, for the budget
 
 
 class RuleSet:
@@ -119,4 +121,6 @@ class CompiledBook:
             groups=list(dict.fromkeys(filter(None, map(str.strip, entry.group.split(","))))),
             decorated=has_decorators and "@@activate" in entry.decorators,
             recursable=self._recursive and not entry.exclude_recursion,
+            conditional=bool(entry.triggers or entry.delay or entry.character_filter),
+            precedence=(-entry.order, entry.uid),
         )

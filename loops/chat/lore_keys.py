@@ -1,16 +1,17 @@
 """Finds which of a book's keys occur in a text, at a cost that follows the text and not the number of keys."""
 
-import string
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import compress, count
 from typing import NamedTuple
 
 import re2
 
-from loops.formats.patterns import options, to_re2
+from loops.formats.patterns import compile_key, options
 
-_WORD_CHARACTERS = frozenset(string.ascii_letters + string.digits + "_")
-_HEAD = 3
+_WORD = re.compile("[A-Za-z0-9_]+")
+_HEAD_WIDTHS = (6, 4, 2, 1)
 _PATTERNS_PER_SET = 256
 
 
@@ -24,32 +25,41 @@ class Key(NamedTuple):
 
 
 def make_key(written: str, case_sensitive: bool, whole_words: bool) -> Key:
-    if written.startswith("/") and (source := to_re2(written)):
+    if written.startswith("/") and (source := compile_key(written).source):
         return Key(source, pattern=True)
     whole_word = whole_words and len(written.split()) == 1
     return Key(written if case_sensitive else written.casefold(), False, case_sensitive, whole_word)
 
 
 class PlainKeys:
-    """Looks each position of the text up by its first characters, and tries only the key lengths that start so."""
+    """Looks up the text's words, and for other keys each position by the characters that start there."""
 
     def __init__(self, keys: Iterable[Key]) -> None:
-        self._keys: dict[str, list[Key]] = defaultdict(list)
-        self._lengths: dict[str, set[int]] = defaultdict(set)
+        self._words: dict[str, Key] = {}
+        self._others: dict[str, list[Key]] = defaultdict(list)
+        self._lengths: dict[tuple[str, ...], set[int]] = defaultdict(set)
         for key in keys:
-            self._keys[key.text].append(key)
-            self._lengths[key.text[:_HEAD]].add(len(key.text))
+            if key.whole_word and _WORD.fullmatch(key.text):
+                self._words[key.text] = key
+            else:
+                width = next(width for width in _HEAD_WIDTHS if width <= len(key.text))
+                self._others[key.text].append(key)
+                self._lengths[tuple(key.text[:width])].add(len(key.text))
         self._widths = {len(head) for head in self._lengths}
 
     def find(self, text: str) -> Iterator[Key]:
-        lengths, keys = self._lengths, self._keys
+        if self._words:
+            yield from (self._words[word] for word in _WORD.findall(text) if word in self._words)
         for width in self._widths:
-            for start in [at for at in range(len(text) - width + 1) if text[at : at + width] in lengths]:
-                for length in lengths[text[start : start + width]]:
+            # Built from iterators, so that the step taken for every character runs in C.
+            heads = zip(*(text[shift:] for shift in range(width)), strict=False)
+            for start in compress(count(), map(self._lengths.__contains__, heads)):
+                for length in self._lengths[tuple(text[start : start + width])]:
                     end = start + length
-                    for key in keys.get(text[start:end], ()):
-                        neighbours = text[max(start - 1, 0) : start] + text[end : end + 1]
-                        if not key.whole_word or _WORD_CHARACTERS.isdisjoint(neighbours):
+                    for key in self._others.get(text[start:end], ()):
+                        if not key.whole_word or not _WORD.search(
+                            text[max(start - 1, 0) : start] + text[end : end + 1]
+                        ):
                             yield key
 
 
@@ -76,7 +86,7 @@ class PatternKeys:
             self._sets.append((patterns, keys))
 
     def find(self, text: str) -> Iterator[Key]:
-        encoded = text.encode(errors="replace")
+        encoded = text.encode(errors="replace") if self._sets else b""
         for patterns, keys in self._sets:
             yield from (keys[index] for index in patterns.Match(encoded) or ())
 

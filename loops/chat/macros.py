@@ -41,10 +41,11 @@ class Macros:
 
         def replace(match: re.Match[str]) -> str:
             nonlocal room
-            value = self._value((match[2] or match[1]).strip(), values) if room > 0 else None
+            macro = (match[2] or match[1]).strip()
+            value = self._value(macro, values) if room > 0 else None
             if value is None:
                 return match[0]
-            room -= len(value)
+            room -= max(len(value), len(values.get(macro.lower(), "")))
             return value
 
         pieces = _TRIM.split(text)
@@ -55,8 +56,9 @@ class Macros:
     def _value(self, macro: str, values: Mapping[str, str]) -> str | None:
         name = macro.lower()
         if name in values:
-            # A value may hold names, but no other value, so none can take in itself.
-            return self._substitute(values[name], {})
+            # A value may hold names and outlets, but no other value, so none can take in itself.
+            outlets = {key: text for key, text in values.items() if key.startswith("outlet::")}
+            return self._substitute(values[name], {} if name in outlets else outlets)
         if name in ("char", "bot", "group", "charifnotgroup"):
             return self.char or None
         if name == "user":

@@ -36,8 +36,8 @@ _FILLER = frozenset(
     )
 )
 # Each term costs a pass over the nodes, so a large graph is asked fewer of them.
-_COMPARISONS = 200_000
-_FEWEST_TERMS = 16
+_COMPARISONS = 60_000
+_FEWEST_TERMS = 6
 _RECALL_WINDOW = 4000  # characters
 
 
@@ -49,7 +49,7 @@ def rank(query: str, nodes: Sequence[tuple[Id, str, str]], limit: int) -> list[I
     words = _terms(phrase)
     terms = [term for term in words if term not in _FILLER] or words
     scores: dict[int, float] = defaultdict(float)
-    for term in dict.fromkeys([phrase, *terms[: _term_limit(nodes)]]):
+    for term in dict.fromkeys([phrase, *_affordable(terms, nodes)]):
         holders = _holders(term, nodes)
         weight = _rarity(len(holders), len(nodes)) * (2 if term == phrase else 1)
         for index in holders:
@@ -67,7 +67,7 @@ def recall(messages: Sequence[str], nodes: Sequence[tuple[Id, str, str]], limit:
     scores: dict[int, float] = defaultdict(float)
     evidence: dict[int, float] = defaultdict(float)
     terms = [term for term in reversed(_terms(text)) if _is_telling(term)]
-    for term in terms[: _term_limit(nodes)]:
+    for term in _affordable(terms, nodes):
         holders = _holders(term, nodes)
         if len(holders) > max(3, len(nodes) // 10):
             continue
@@ -78,8 +78,9 @@ def recall(messages: Sequence[str], nodes: Sequence[tuple[Id, str, str]], limit:
                 # A pair of characters may straddle two words, so it proves less than a word does.
                 evidence[index] += (1 if _SPACED_LETTER.match(term) else 0.7) * (2 if in_title else 1)
     recalled = {index: score for index, score in scores.items() if evidence[index] >= 2}
+    openings = {text[at : at + width] for at in range(len(text)) for width in (1, 2, 3, 4)}
     for index, (_id, title, _text) in enumerate(nodes):
-        if title and title in text and title not in _FILLER and _has_word(text, title):
+        if title[:4] in openings and title in text and title not in _FILLER and _has_word(text, title):
             recalled[index] = scores[index] + 4 * _rarity(1, len(nodes))
     return _best(recalled, nodes, limit)
 
@@ -97,8 +98,9 @@ def _is_telling(term: str) -> bool:
     return len(term) > (2 if term.isascii() else 1) and term not in _FILLER and not _HIRAGANA.fullmatch(term)
 
 
-def _term_limit(nodes: Sequence[object]) -> int:
-    return max(_FEWEST_TERMS, _COMPARISONS // (len(nodes) + 1))
+def _affordable(terms: list[str], nodes: Sequence[object]) -> list[str]:
+    """The longest terms, which tend to be the rarest."""
+    return heapq.nlargest(max(_FEWEST_TERMS, _COMPARISONS // (len(nodes) + 1)), terms, key=len)
 
 
 def _holders(term: str, nodes: Sequence[tuple[Id, str, str]]) -> list[int]:

@@ -51,6 +51,8 @@ def _within(top: int) -> AfterValidator:
 
 
 Words = Annotated[list[str], BeforeValidator(split_list)]
+# Whole where it can be, so that 100, 100.0 and "100" are the same.
+Number = Annotated[Annotated[int, Field(gt=-(2**53), lt=2**53)] | float, Field(union_mode="left_to_right")]
 Count = Annotated[int, _within(1_000_000)]
 Depth = Annotated[int, _within(1000)]
 
@@ -75,12 +77,12 @@ class LoreEntry(BaseModel):
     logic: Logic = Logic.AND_ANY
     constant: bool = False
     disabled: bool = False
-    order: Annotated[int, Field(gt=-(2**53), lt=2**53)] | float = 100
+    order: Number = 100
     position: Position = Position.BEFORE_CHARACTER
     depth: Count = 4
     role: int = Field(default=0, ge=0, le=2)  # an index into ROLES
     outlet: str = ""
-    probability: Annotated[int | float, _within(100)] = 100
+    probability: Annotated[Number, _within(100)] = 100
     use_probability: bool = True
     # None inherits the book's or the general setting.
     scan_depth: Depth | None = None
@@ -93,7 +95,7 @@ class LoreEntry(BaseModel):
     ignore_budget: bool = False
     group: str = ""
     group_override: bool = False
-    group_weight: Annotated[int | float, _within(1_000_000)] = 100
+    group_weight: Annotated[Number, _within(1_000_000)] = 100
     sticky: Count = 0
     cooldown: Count = 0
     delay: Count = 0

@@ -11,9 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from loops.errors import TooLarge
 from loops.formats.documents import Json, as_object, bad_field, build, dump, kept_warning, listed
-from loops.formats.limits import MAX_ENTRIES
+from loops.formats.limits import MAX_ENTRIES, MAX_PATTERN_STEPS
 from loops.formats.lore_entry import IDLE_SETTINGS, Depth, LoreEntry, read_entry, to_card_entry, to_world_info
-from loops.formats.patterns import is_pattern, to_re2
+from loops.formats.patterns import compile_key, is_pattern
 from loops.i18n import gettext as _
 
 
@@ -61,7 +61,7 @@ def _entries(raw: Any, path: str, in_card: bool) -> list[LoreEntry]:
     for key, each in items:
         if not isinstance(each, dict) or {"content", "key", "keys"}.isdisjoint(each):
             raise bad_field(f"{path}.{key}", each)
-        numbers = (str(number) for number in (each.get("uid"), each.get("id"), key))
+        numbers = (str(number).removesuffix(".0") for number in (each.get("uid"), each.get("id"), key))
         wanted.append(next((int(text) for text in numbers if text.isdecimal() and len(text) < 10), -1))
     # Entries that repeat a uid, or have none, get one that no other entry asks for.
     taken, seen = set(wanted), {-1}
@@ -74,16 +74,21 @@ def _entries(raw: Any, path: str, in_card: bool) -> list[LoreEntry]:
 
 
 def book_warnings(book: Lorebook) -> list[str]:
-    """What the book asks for that activation does not do."""
+    """What the book asks for that activation does not do. Raises TooLarge if its patterns cost too much."""
     idle = [name for name in ("token_budget", "isGlobal") if book.foreign.get(name)]
     if book.foreign.get("enabled") is False:
         idle.append("enabled")
-    plain = []
+    plain, steps = [], 0
     for entry in book.entries:
         idle += [name for name in (*IDLE_SETTINGS, "priority") if entry.foreign.get(name)]
         idle += [name for name in entry.decorators if name not in ("@@activate", "@@dont_activate")]
-        keys = map(str.strip, entry.keys + entry.secondary_keys)
-        plain += [f"{key} (#{entry.uid})" for key in keys if is_pattern(key) and to_re2(key) is None]
+        for key in filter(is_pattern, map(str.strip, entry.keys + entry.secondary_keys)):
+            pattern = compile_key(key)
+            steps += pattern.steps
+            if steps > MAX_PATTERN_STEPS:
+                raise TooLarge(_("The lorebook's pattern keys are too many or too large to run. Split it up."))
+            if pattern.source is None:
+                plain.append(f"{key} (#{entry.uid})")
     warnings = kept_warning(idle)
     if plain:
         warnings.append(

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 import re2
 
@@ -16,6 +17,13 @@ _TOKEN = re.compile(
 # JavaScript's \s takes in the ideographic and no-break spaces; RE2's is ASCII only.
 _SPACES = r"\s\v\p{Z}\x{feff}"
 _MAX_LENGTH = 2000
+_MAX_MEMORY = 1 << 20
+_STEP_BYTES = 16
+
+
+class Pattern(NamedTuple):
+    source: str | None  # in RE2's syntax; None if the key is no pattern, or needs look-around or back-references
+    steps: int  # what compiling it cost
 
 
 def is_pattern(key: str) -> bool:
@@ -30,21 +38,20 @@ def options() -> re2.Options:
 
 
 @lru_cache(maxsize=4096)
-def to_re2(key: str) -> str | None:
-    """The key in RE2's syntax. None if it is no pattern, or needs look-around or back-references."""
+def compile_key(key: str) -> Pattern:
     literal = _LITERAL.fullmatch(key)
     if not literal or len(key) > _MAX_LENGTH:
-        return None
+        return Pattern(None, 0)
     body, flags = _translate(literal[1]), literal[2]
     modes = "".join(mode for mode in "ims" if mode in flags)
     source = ("\\A" if "y" in flags else "") + f"(?{modes}:{body})"
     small = options()
-    small.max_mem = 1 << 20
+    small.max_mem = _MAX_MEMORY
     try:
-        re2.compile(body, small)  # alone, since the wrapping could balance a stray bracket
-    except re2.error:
-        return None
-    return source
+        # Without the wrapping, which could balance a stray bracket.
+        return Pattern(source, re2.compile(body, small).programsize)
+    except re2.error as error:
+        return Pattern(None, _MAX_MEMORY // _STEP_BYTES if "too large" in str(error) else len(body))
 
 
 def _translate(body: str) -> str:

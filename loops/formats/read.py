@@ -48,6 +48,9 @@ def read_file(data: bytes, name: str, zone: tzinfo = UTC) -> Imported:
     if not opening:
         raise Refusal(_("The file is empty."))
     first = opening[0][1].strip()
+    if first.startswith(("```", "//", "#")):
+        text = _("Line %(line)d is a comment or a Markdown fence, which JSON does not allow. Remove it.")
+        raise Refusal(text % {"line": opening[0][0]})
     if not first.startswith(("{", "[")):
         raise _unknown()
     if len(opening) == 2 and first.startswith("{") and first.endswith("}") and opening[1][1].lstrip()[0] not in ",}":
