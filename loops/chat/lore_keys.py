@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import compress, count
 from typing import NamedTuple
+from unicodedata import normalize
 
 import re2
 
@@ -27,6 +28,7 @@ class Key(NamedTuple):
 def make_key(written: str, case_sensitive: bool, whole_words: bool) -> Key:
     if written.startswith("/") and (source := compile_key(written).source):
         return Key(source, pattern=True)
+    written = normalize("NFC", written)  # é and が can each be typed as one character or as two
     whole_word = whole_words and len(written.split()) == 1
     return Key(written if case_sensitive else written.casefold(), False, case_sensitive, whole_word)
 
@@ -99,4 +101,5 @@ class KeyFinder:
         self.patterns = PatternKeys(key for key in keys if key.pattern)
 
     def plain(self, text: str) -> set[Key]:
+        text = normalize("NFC", text)
         return {*self._exact.find(text), *self._folded.find(text.casefold())}

@@ -142,7 +142,7 @@ def _idle_settings(card: Card) -> list[str]:
 
 
 def _document(card: Card) -> Json:
-    data = {"group_only_greetings": []} | card.foreign | card.model_dump(include=set(_FIELDS))
+    data: Json = {"group_only_greetings": []} | card.foreign | card.model_dump(include=set(_FIELDS))
     if not card.nickname:
         del data["nickname"]
     extensions = dict(card.extensions)

@@ -70,7 +70,8 @@ def _entries(raw: Any, path: str, in_card: bool) -> list[LoreEntry]:
     for uid, (key, each) in zip(wanted, items, strict=True):
         entries.append(read_entry(each, next(spare) if uid in seen else uid, f"{path}.{key}", in_card))
         seen.add(uid)
-    return entries
+    # The order of an object's keys means nothing, and tools that re-save JSON change it.
+    return entries if isinstance(raw, list) else sorted(entries, key=lambda entry: entry.uid)
 
 
 def book_warnings(book: Lorebook) -> list[str]:

@@ -182,7 +182,8 @@ def to_loop(profile: ProfileFile) -> Json:
         if isinstance(group, dict)
         and (chosen := {verb: on for verb, on in group.items() if on and verb not in BUILT_IN_TOOLS.get(space, ())})
     }
-    return loop | {
+    return {
+        **loop,
         "mode": "loop",
         "name": profile.name,
         "apiPresetName": profile.connection_name,

@@ -34,6 +34,8 @@ def always(**fields):
     ("key", "settings", "text", "fires"),
     [
         (" Éclair ", {}, "an éCLAIR!", True),
+        ("e\u0301clair", {}, "éclair", True),
+        ("がけ", {}, "か\u3099けの上", True),
         ("Cat", {"case_sensitive": True}, "a cat", False),
         ("cat", {}, "concatenate", False),
         ("cat", {"whole_words": False}, "concatenate", True),

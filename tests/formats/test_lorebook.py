@@ -51,6 +51,11 @@ def test_every_entry_gets_a_uid_of_its_own():
     assert [each.uid for each in book.entries] == [1, 2, 0]
 
 
+def test_entries_keyed_by_uid_come_in_that_order():
+    book = read({"entries": {"10": {"key": []}, "2": {"key": []}}})
+    assert [each.uid for each in book.entries] == [2, 10]
+
+
 def test_a_wrapped_book_is_read_and_original_data_is_not_counted():
     entries = [{"keys": ["a"]}]
     assert read({"spec": "lorebook_v3", "data": {"name": "Coast", "entries": entries}}).name == "Coast"
