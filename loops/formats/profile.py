@@ -27,7 +27,7 @@ BUILT_IN_TOOLS = {
 RANGES = {
     "max_rounds": (20, 1, 50),
     "wall_clock_budget_ms": (300_000, 1000, 3_600_000),
-    "tool_timeout_ms": (30_000, 1, 3_600_000),
+    "tool_timeout_ms": (30_000, 100, 3_600_000),
     "depth": (0, 0, 10_000),
 }
 _LUKER_POSITIONS = {"before_prompt": "before", "after_prompt": "after", "in_chat": "atDepth"}
