@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Self
 
 from loops.i18n import gettext as _
@@ -33,7 +33,7 @@ class Quirks:
         if not learned or learned.get("model", endpoint.model) != endpoint.model:
             return cls(endpoint.model)
         known = {each.name: learned[each.name] for each in fields(cls) if each.name in learned}
-        return cls(**known | {"model": endpoint.model})
+        return replace(cls(endpoint.model), **known)
 
     def stored(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value}

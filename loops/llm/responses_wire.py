@@ -91,7 +91,7 @@ class Reader(Draft):
         self.usage = dict(response.get("usage") or {})
         if ending == "failed":
             raise diagnosis.of_error(response.get("error") or "The response failed.")
-        self._items = self._items or response.get("output") or []
+        self._items = self._items or [item for item in response.get("output") or () if item.get("type")]
         if not self.calls:
             for index, item in enumerate(self._items):
                 self._take_item(item, index)

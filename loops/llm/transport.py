@@ -1,7 +1,8 @@
 """The OpenAI SDK on aiohttp, with the per-request work that qloop has no use for left out. Slow to import."""
 
+import time
 from collections.abc import AsyncIterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -16,6 +17,7 @@ from loops.outbound.addresses import guarded_connector, refusal_behind
 
 CONNECT_SECONDS = 15
 MAX_ANSWER_BYTES = 64 * 2**20
+_STALE_SECONDS = 1
 _HEADERS_READ = ("retry-after", "retry-after-ms", "location")
 # Naming these spares the SDK a deep copy of each default, and a random key that it never sends.
 _OPTIONS: openai.RequestOptions = {
@@ -70,6 +72,7 @@ class _AiohttpClient(httpx2.AsyncClient):
     def __init__(self, session: aiohttp.ClientSession) -> None:
         super().__init__(transport=httpx2.AsyncBaseTransport(), trust_env=False, timeout=None)
         self._session = session
+        self._has_connection = False
 
     def build_request(self, method: str, url: httpx2.URL | str, **options: Any) -> httpx2.Request:
         content = httpx2.ByteStream(options.get("content") or b"")
@@ -80,11 +83,8 @@ class _AiohttpClient(httpx2.AsyncClient):
         return request
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        headers = request.extensions["headers"]
         try:
-            answer = await self._session.request(
-                request.method, str(request.url), headers=headers, data=request.content or None, allow_redirects=False
-            )
+            answer = await self._send(request)
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise _connection_fault(error) from error
         names = _HEADERS_READ if answer.status >= 300 else ()
@@ -92,6 +92,24 @@ class _AiohttpClient(httpx2.AsyncClient):
             (name.encode(), answer.headers[name].encode(errors="replace")) for name in names if name in answer.headers
         ]
         return httpx2.Response(answer.status, headers=kept, stream=Body(answer), request=request)
+
+    async def _send(self, request: httpx2.Request) -> aiohttp.ClientResponse:
+        reusing, started = self._has_connection, time.monotonic()
+        url, headers = str(request.url), request.extensions["headers"]
+        while True:
+            try:
+                answer = await self._session.request(
+                    request.method, url, headers=headers, data=request.content or None, allow_redirects=False
+                )
+            except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, ConnectionResetError):
+                # A kept connection that was closing as it was reused is no fault: llama.cpp closes after each stream.
+                self._has_connection = False
+                if not reusing or time.monotonic() - started > _STALE_SECONDS:
+                    raise
+                reusing = False
+            else:
+                self._has_connection = True
+                return answer
 
     async def aclose(self) -> None:
         await self._session.close()
@@ -138,17 +156,11 @@ class Transport:
 
     async def open(self, path: str, content: bytes | None = None) -> Body:
         """Posts `content`, or gets when there is none. The caller closes the body."""
-        url = _url(self._base, path)
+        send: Any = self._sdk.get if content is None else partial(self._sdk.post, content=content)
         try:
-            if content is None:
-                response = await self._sdk.get(url, cast_to=httpx2.Response, options=_OPTIONS, stream=True)
-            else:
-                response = await self._sdk.post(
-                    url, cast_to=httpx2.Response, content=content, options=_OPTIONS, stream=True
-                )
+            response = await send(_url(self._base, path), cast_to=httpx2.Response, options=_OPTIONS, stream=True)
         except openai.APIStatusError as error:
             raise diagnosis.of_answer(error.status_code, error.response.content, error.response.headers) from None
-        assert isinstance(response.stream, Body)
         return response.stream
 
     async def close(self) -> None:

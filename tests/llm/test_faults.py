@@ -127,6 +127,13 @@ async def test_a_stalled_stream_is_dropped_and_retried(talk, monkeypatch, limit,
     assert chat.noticed("llm_retry")[0]["fault"] == "stalled"
 
 
+@pytest.mark.parametrize("hang_ups", [1, 3])
+async def test_a_kept_connection_that_the_server_closed_is_replaced_once_without_a_retry(talk, hang_ups):
+    chat = talk(says("One."), *[hangs_up()] * hang_ups, says("Two."))
+    assert [(await chat.round()).text for _ in range(2)] == ["One.", "Two."]
+    assert len(chat.noticed("llm_retry")) == hang_ups - 1
+
+
 async def test_a_slow_start_is_not_a_stall(talk, monkeypatch):
     monkeypatch.setattr(exchange, "SILENCE_SECONDS", 0.05)
     chat = talk(frames(delta(role="assistant"), 0.2, sse(delta(content="Slow.")) + sse(finish())))
@@ -253,4 +260,4 @@ async def test_runs_complete_when_three_requests_in_ten_fail(talk, server):
     completed = [each for each in outcomes if isinstance(each, tuple)]
     assert len(completed) >= 99
     assert all(rounds == [{"text": str(number)} for number in range(10)] for rounds, _ in completed)
-    assert sum(retries for _, retries in completed) > 350
+    assert sum(retries for _, retries in completed) > 300
