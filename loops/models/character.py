@@ -1,0 +1,25 @@
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from loops.models.team import TeamOwned
+
+
+class Character(TeamOwned):
+    name = models.CharField(max_length=200)
+    card = models.JSONField(default=dict)  # every field of the card but its book and its override
+    book = models.ForeignKey("Lorebook", models.SET_NULL, null=True, related_name="+")  # the embedded one
+    lorebooks = models.ManyToManyField("Lorebook", related_name="characters")
+    override = models.OneToOneField("Profile", models.SET_NULL, null=True, related_name="character")
+
+    class Meta:
+        verbose_name = _("character")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Avatar(models.Model):
+    """Apart from its character, so that a run never loads it."""
+
+    character = models.OneToOneField(Character, models.CASCADE, primary_key=True, related_name="avatar")
+    picture = models.BinaryField()

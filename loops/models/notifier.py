@@ -1,0 +1,39 @@
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from loops.models.team import TeamOwned
+from loops.sealing import Sealed
+
+
+class Notifier(TeamOwned):
+    name = models.CharField(max_length=64)
+    sealed_url = models.TextField()
+    url = Sealed(str)
+
+    class Meta:
+        verbose_name = _("notifier")
+        constraints = [models.UniqueConstraint(fields=["team", "name"], name="notifier_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Delivery(TeamOwned):
+    class Status(models.TextChoices):
+        PENDING = "pending", _("pending")
+        SENT = "sent", _("sent")
+        FAILED = "failed", _("failed")
+
+    notifier = models.ForeignKey(Notifier, models.CASCADE, related_name="deliveries")
+    task = models.ForeignKey("Task", models.SET_NULL, null=True, related_name="deliveries")
+    title = models.TextField()
+    text = models.TextField()
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    attempts = models.PositiveIntegerField(default=0)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    next_attempt_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)
+
+    class Meta:
+        verbose_name = _("delivery")

@@ -1,0 +1,39 @@
+from django.db import models
+
+from loops.models.team import TeamOwned
+
+
+class Charge(models.Model):
+    """One model attempt. It names its run and team without a foreign key, since it outlives traces and chats."""
+
+    pk = models.CompositePrimaryKey("run_id", "number")
+    run_id = models.BigIntegerField()
+    number = models.PositiveIntegerField()
+    team_id = models.BigIntegerField()
+    task_id = models.CharField(max_length=8, blank=True)
+    at = models.DateTimeField()
+    model = models.CharField(max_length=200)
+    price_source = models.CharField(max_length=10)
+    estimated = models.BooleanField()  # its tokens or its price
+    input_tokens = models.BigIntegerField()
+    cached_tokens = models.BigIntegerField()
+    output_tokens = models.BigIntegerField()
+    microcredits = models.BigIntegerField()
+
+
+class DailyUsage(TeamOwned):
+    """The sums of charges, by the team's local day. Written in the same transaction as they are."""
+
+    day = models.DateField()
+    task_id = models.CharField(max_length=8, blank=True)
+    model = models.CharField(max_length=200)
+    price_source = models.CharField(max_length=10)
+    input_tokens = models.BigIntegerField()
+    cached_tokens = models.BigIntegerField()
+    output_tokens = models.BigIntegerField()
+    microcredits = models.BigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["team", "day", "task_id", "model", "price_source"], name="one_usage_row")
+        ]
