@@ -1,0 +1,110 @@
+"""Making, changing, closing and deleting chats."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from pydantic import BaseModel, ConfigDict, Field
+
+from loops.access import Actor
+from loops.db import writing
+from loops.errors import Conflict, Forbidden
+from loops.models import Character, Chat, Connection, Lorebook, Preset, Profile, Role, Run, Task, TeamOwned
+from loops.scheduling.lifetime import stop_for_closed_chat
+
+SILENCE = timedelta(minutes=2)
+_LINKS: dict[str, type[TeamOwned]] = {
+    "profile": Profile,
+    "character": Character,
+    "reply_connection": Connection,
+    "reply_preset": Preset,
+}
+
+
+class ChatFields(BaseModel):
+    """Only the fields that are given change."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    title: str = Field("", max_length=200)
+    shared: bool = False
+    profile: int | None = None
+    character: int | None = None
+    lorebooks: list[int] = Field([], max_length=200)
+    reply_connection: int | None = None
+    reply_preset: int | None = None
+    loop_enabled: bool = True
+    user_name: str = Field("", max_length=200)
+    persona: str = Field("", max_length=20_000)
+    authors_note: str = Field("", max_length=20_000)
+    authors_note_depth: int = Field(4, ge=0, le=10_000)
+    extract_every: int = Field(0, ge=0, le=1000)
+
+
+def create_chat(actor: Actor, fields: ChatFields) -> Chat:
+    actor.require(Role.EDITOR)
+    with writing():
+        return change_chat(actor, Chat.objects.create(team=actor.team, author=actor.user), fields)
+
+
+def change_chat(actor: Actor, chat: Chat, fields: ChatFields) -> Chat:
+    actor.require(Role.EDITOR)
+    given = fields.model_dump(exclude_unset=True)
+    with writing():
+        if chat.shared and given.get("shared") is False:
+            _require_author(actor, chat)
+            _require_no_tasks(chat)
+        if given.get("extract_every") and not chat.extract_every:  # from here on, not the whole past at once
+            given["extracted_to"] = max(chat.length - given["extract_every"], 0)
+        if "lorebooks" in given:
+            chat.lorebooks.set([actor.find(Lorebook, pk) for pk in given.pop("lorebooks")])
+        for name, value in given.items():
+            setattr(chat, name, actor.find(_LINKS[name], value) if name in _LINKS and value is not None else value)
+        chat.save(update_fields=given)
+    return chat
+
+
+def close_chat(actor: Actor, chat: Chat) -> None:
+    actor.require(Role.EDITOR)
+    close(chat.pk)
+
+
+def close(chat_id: int) -> None:
+    """Ends the chat's tasks that are not durable. A new message opens it again."""
+    with writing():
+        Chat.objects.filter(pk=chat_id).update(closed_at=timezone.now(), heartbeat_at=None)
+        stop_for_closed_chat(chat_id)
+
+
+def beat(actor: Actor, chat: Chat) -> None:
+    """A terminal is still there. From its first heartbeat on, two silent minutes close the chat."""
+    actor.require(Role.EDITOR)
+    Chat.objects.filter(pk=chat.pk).update(heartbeat_at=timezone.now())
+
+
+def close_abandoned() -> None:
+    """A chore."""
+    for chat_id in Chat.objects.filter(heartbeat_at__lt=timezone.now() - SILENCE).values_list("pk", flat=True):
+        close(chat_id)
+
+
+def delete_chat(actor: Actor, chat: Chat) -> None:
+    """Its messages, notes, memory, runs and traces go with it. Its charges stay."""
+    actor.require(Role.EDITOR)
+    if not actor.is_owner:
+        _require_author(actor, chat)
+    with writing():
+        _require_no_tasks(chat)
+        if chat.runs.filter(status__in=Run.OPEN).exists():
+            raise Conflict(_("A run is still going in this chat. Stop it first."), "busy")
+        chat.delete()
+
+
+def _require_author(actor: Actor, chat: Chat) -> None:
+    if chat.author_id != actor.user.pk:
+        raise Forbidden(_("Only the chat's author can do this."))
+
+
+def _require_no_tasks(chat: Chat) -> None:
+    if chat.tasks.filter(status__in=Task.LIVE).exists():
+        raise Conflict(_("This chat has live tasks, which the team must be able to see. Delete them first."), "busy")

@@ -1,0 +1,106 @@
+"""The one way in which a run ends, whether it finished, was stopped, or lost its process."""
+
+import logging
+
+from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from loops import live
+from loops.access import Actor
+from loops.agent.guards import Outcome
+from loops.db import writing
+from loops.engine.job import Job, job_for
+from loops.engine.outcomes import explain
+from loops.engine.queue import tell_watchers
+from loops.engine.trace import encode
+from loops.models import Charge, Chat, Event, Role, Run
+from loops.wording import english
+
+log = logging.getLogger(__name__)
+_TOTALS = ("input_tokens", "cached_tokens", "output_tokens", "microcredits")
+
+
+def close_run(job: Job, outcome: Outcome, *, seq: int | None = None, rounds: int | None = None) -> None:
+    """Ends the run, unless someone else has ended or claimed it since `job.run` was read."""
+    run = job.run
+    with writing():
+        if run.chat_id:  # always the chat, then its runs, then its tasks, so that no two writers deadlock
+            list(Chat.objects.select_for_update(no_key=True).filter(pk=run.chat_id).values_list("pk"))
+        row = Run.objects.filter(pk=run.pk, status__in=Run.OPEN, worker=run.worker)
+        if not (stop_requested := list(row.select_for_update(no_key=True).values_list("stop_requested", flat=True))):
+            return
+        if stop_requested[0]:
+            outcome = Outcome("cancelled")
+        run.finished_at, run.waiting = timezone.now(), False
+        run.version = job.version or run.version
+        run.rounds = _rounds_traced(run) if rounds is None else rounds
+        add_up_charges(run)
+        try:
+            _commit(job, outcome)
+        except (OperationalError, InterfaceError):
+            raise
+        except Exception:
+            log.exception("A run's result could not be stored", extra={"run": run.pk})
+            outcome = Outcome("failed", "internal_error")
+            try:
+                _commit(job_for(run), outcome)
+            except Exception:
+                log.exception("Nor could its failure", extra={"run": run.pk})
+                _record(run, outcome)
+        _end_trace(run, run.events.aggregate(seq=Max("seq"))["seq"] or 0 if seq is None else seq)
+        live.publish(live.run(run.pk), "ended")
+        live.publish(live.ending(run.pk), "ended")
+        tell_watchers(run)
+    log.info("A run ended as %s", run.status, extra={"run": run.pk, "task": run.task_id, "reason": run.reason})
+
+
+def _commit(job: Job, outcome: Outcome) -> None:
+    with transaction.atomic():
+        _record(job.run, outcome)
+        job.commit(outcome)
+
+
+def _record(run: Run, outcome: Outcome) -> None:
+    run.status, run.reason, run.why = outcome.status, outcome.reason, explain(outcome)
+    run.capsule, run.reply = outcome.capsule, outcome.reply
+    ending = ("status", "reason", "why", "capsule", "reply", "finished_at", "waiting", "version", "rounds")
+    run.save(update_fields=(*ending, *_TOTALS, "estimated", "demo"))
+
+
+def _rounds_traced(run: Run) -> int:
+    return sum("purpose" not in event.data for event in run.events.filter(type="llm_request"))
+
+
+def add_up_charges(run: Run) -> None:
+    """Sets the run's totals. A running run's row has none yet, so whoever shows one calls this."""
+    charges = list(Charge.objects.filter(run_id=run.pk).values_list(*_TOTALS, "estimated", "price_source"))
+    for index, name in enumerate(_TOTALS):
+        setattr(run, name, sum(charge[index] for charge in charges))
+    run.estimated = any(charge[-2] for charge in charges)
+    run.demo = any(charge[-1] == "demo" for charge in charges)
+
+
+def _end_trace(run: Run, seq: int) -> None:
+    started = {"kind": run.kind, "generation_type": run.generation_type}
+    finished = {"status": run.status, "reason": run.reason or None, "message": english(run.why) if run.why else None}
+    events = [*([] if seq else [("run_started", started)]), ("run_finished", finished)]
+    at = timezone.now()
+    Event.objects.bulk_create(
+        Event(run=run, seq=number, at=at, type=type, json=encode(data))
+        for number, (type, data) in enumerate(events, seq + 1)
+    )
+
+
+def cancel_run(actor: Actor, run: Run) -> None:
+    actor.require(Role.EDITOR)
+    cancel(run)
+
+
+def cancel(run: Run) -> None:
+    """A queued run ends here. A running one is stopped by its engine, which hears of it or sees the flag."""
+    with writing():
+        if run.status == Run.Status.QUEUED:
+            close_run(job_for(run), Outcome("cancelled"))
+        if Run.objects.filter(pk=run.pk, status=Run.Status.RUNNING).update(stop_requested=True):
+            live.publish(live.ENGINES, "stop", run=run.pk)

@@ -1,0 +1,158 @@
+"""Runs the queue: every run is one asyncio task on this process's event loop."""
+
+import asyncio
+import logging
+import time
+import uuid
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from django.conf import settings
+
+from loops import live
+from loops.agent.guards import Outcome
+from loops.db import in_thread
+from loops.engine import claiming
+from loops.engine.closing import close_run
+from loops.engine.job import CannotRun, Job
+from loops.engine.outcomes import Explained
+from loops.engine.trace import Trace
+from loops.engine.writer import Writer
+from loops.errors import Refusal
+from loops.scheduling.timer import Timer
+from loops.wording import worded
+
+log = logging.getLogger(__name__)
+POLL_SECONDS = 0.5  # behind the channel layer, which may lose news
+RENEW_SECONDS = 3
+
+
+class Engine:
+    def __init__(self) -> None:
+        self.worker = uuid.uuid4().hex
+        self.writer = Writer(self.worker)
+        self.timer = Timer()
+        self._work: dict[int, asyncio.Task[Outcome]] = {}  # what a stop cancels
+        self._runs: dict[int, asyncio.Task[None]] = {}  # the work, and then the storing of its outcome
+        self._wake = asyncio.Event()
+        self._duties: list[asyncio.Task[None]] = []
+        self._draining = False
+        self._renewed_at = time.monotonic()
+
+    async def start(self) -> None:
+        if settings.EMBEDDED:
+            await in_thread(lambda: claiming.give_up_orphans((), all_of_them=True))
+        await self.timer.start()
+        self._duties = [
+            asyncio.create_task(_forever(duty))
+            for duty in (self._listen, self._claim, self._keep_leases, self.timer.tick)
+        ]
+
+    async def stop(self, drain_seconds: float = 0) -> None:
+        """Takes no more runs, gives the running ones that long, and ends the rest as interrupted."""
+        self._draining = True
+        self._duties.pop().cancel()
+        if self._runs and drain_seconds:
+            await asyncio.wait(self._runs.values(), timeout=drain_seconds)
+        for work in self._work.values():
+            work.cancel()
+        if self._runs:
+            await asyncio.wait(self._runs.values(), timeout=3)
+        for task in (ending := [*self._duties, *self._runs.values()]):
+            task.cancel()
+        await asyncio.gather(*ending, return_exceptions=True)
+        for thread in (self.timer.thread, self.writer.thread):
+            await asyncio.to_thread(thread.shutdown)
+
+    @property
+    def trouble(self) -> str:
+        """Why the engine is not healthy, if it is not."""
+        stalled = time.monotonic() - self._renewed_at > claiming.LEASE.total_seconds()
+        return self.writer.trouble or ("leases are not being renewed" if stalled else "")
+
+    async def _listen(self) -> None:
+        async with live.listening(live.ENGINES) as hear:
+            self._wake.set()
+            while news := await hear(60):  # after a quiet minute it subscribes anew, which mends a broken layer
+                if news["what"] == "stop":
+                    self._cut(news["run"])
+                else:
+                    self._wake.set()
+
+    def _cut(self, run_id: int) -> None:
+        if (work := self._work.get(run_id)) and not work.cancelling():
+            work.cancel()
+
+    async def _claim(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(POLL_SECONDS):
+                await self._wake.wait()
+        self._wake.clear()
+        if self._draining:
+            return
+        jobs, more = await in_thread(claiming.claim, self.worker, threads=self.writer.thread)
+        for job in jobs:
+            trace = Trace(job.run, self.writer)
+            self._work[job.run.pk] = asyncio.create_task(_perform(job, trace))
+            self._runs[job.run.pk] = asyncio.create_task(self._see_through(job, trace))
+        if more:
+            self._wake.set()
+
+    async def _see_through(self, job: Job, trace: Trace) -> None:
+        run_id = job.run.pk
+        try:
+            await asyncio.wait([work := self._work[run_id]])
+            del self._work[run_id]
+            trace.close()
+            # `close_run` makes an interruption a cancellation where a stop was requested.
+            outcome = Outcome("failed", "interrupted") if work.cancelled() else work.result()
+            await self.writer.flush()
+            await self.writer.insist(lambda: close_run(job, outcome, seq=trace.seq, rounds=trace.rounds))
+        except Exception:
+            log.exception("A run could not be closed; its lease will lapse", extra={"run": run_id})
+        finally:
+            del self._runs[run_id]
+            self._wake.set()
+
+    async def _keep_leases(self) -> None:
+        await asyncio.sleep(POLL_SECONDS)
+        if not settings.EMBEDDED and time.monotonic() - self._renewed_at > claiming.LEASE.total_seconds():
+            for run_id in self._work:  # another engine may be giving them up by now
+                self._cut(run_id)
+        if working := list(self._work):
+            held = await in_thread(claiming.held_by, self.worker)
+            for run_id in working:
+                if held.get(run_id, True):
+                    self._cut(run_id)
+        if time.monotonic() - self._renewed_at > RENEW_SECONDS:
+            began = time.monotonic()
+            if self._runs:
+                await in_thread(claiming.renew, self.worker, list(self._runs))
+            await in_thread(claiming.give_up_orphans, list(self._runs))
+            self._renewed_at = began
+
+
+async def _forever(duty: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await duty()
+        except Exception:
+            log.exception("The engine's %s failed, and goes on", duty.__name__.strip("_"))
+            await asyncio.sleep(1)
+
+
+async def _perform(job: Job, trace: Trace) -> Outcome:
+    def prepare() -> None:
+        job.prepare()
+        job.route()
+
+    try:
+        await in_thread(prepare)
+        return await job.perform(trace)
+    except CannotRun as refusal:
+        return refusal.outcome
+    except Refusal as refusal:
+        return Explained("failed", refusal.code, why=worded("%(text)s", text=refusal.message))
+    except Exception:
+        log.exception("A run failed inside qloop", extra={"run": job.run.pk, "task": job.run.task_id})
+        return Outcome("failed", "internal_error")

@@ -1,0 +1,20 @@
+"""Waiting for a run to end, in whichever process it runs."""
+
+import time
+
+from loops import live
+from loops.db import in_thread
+from loops.models import Run
+
+POLL_SECONDS = 5  # behind the channel layer
+
+
+async def until_ended(run_id: int, seconds: float) -> Run | None:
+    """The run once it has ended, or as it stands after that long. None if it has been deleted."""
+    deadline = time.monotonic() + seconds
+    async with live.listening(live.ending(run_id)) as hear:
+        while True:
+            run = await in_thread(Run.objects.filter(pk=run_id).first)
+            if not run or run.ended or (left := deadline - time.monotonic()) <= 0:
+                return run
+            await hear(min(left, POLL_SECONDS))

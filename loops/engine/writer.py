@@ -1,0 +1,121 @@
+"""Stores the events and charges of all of an engine's runs, in one transaction every 20 ms."""
+
+import asyncio
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, TypeVar
+
+from django.db import InterfaceError, OperationalError, connection
+
+from loops import live
+from loops.db import in_thread, writing
+from loops.llm.types import Attempt
+from loops.models import Charge, DailyUsage, Event, Run
+from loops.teams.spending import local_day
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+BATCH_SECONDS = 0.02
+_AMOUNTS = ("input_tokens", "cached_tokens", "output_tokens", "microcredits")
+_USAGE_KEY = ("team_id", "day", "task_id", "model", "price_source")
+
+
+@dataclass
+class Batch:
+    events: list[tuple[int, int, datetime, str, str]] = field(default_factory=list)
+    charges: list[tuple[Run, int, datetime, Attempt]] = field(default_factory=list)
+    tried: bool = False
+
+
+class Writer:
+    def __init__(self, worker: str) -> None:
+        self.worker = worker
+        self.thread = ThreadPoolExecutor(1, "qloop-writer")
+        self.trouble = ""  # why the database takes nothing, while that is so
+        self._batch = Batch()
+        self._timer: asyncio.TimerHandle | None = None
+        self._storing = asyncio.Lock()
+
+    def add_event(self, run: Run, seq: int, at: datetime, type: str, data: str) -> None:
+        self._batch.events.append((run.pk, seq, at, type, data))
+        self._timer = self._timer or asyncio.get_running_loop().call_later(BATCH_SECONDS, live.spawn, self.flush)
+
+    def add_charge(self, run: Run, number: int, at: datetime, attempt: Attempt) -> None:
+        """An event always follows before the loop is yielded, or the run ends and flushes."""
+        self._batch.charges.append((run, number, at, attempt))
+
+    async def flush(self) -> None:
+        await asyncio.shield(self._flush())  # a run that is stopped must not take the others' events with it
+
+    async def _flush(self) -> None:
+        async with self._storing:
+            if self._timer:
+                self._timer.cancel()
+            batch, self._batch, self._timer = self._batch, Batch(), None
+            if batch.events or batch.charges:
+                for run_id, seq in (await self.insist(_store, batch, self.worker)).items():
+                    await live.send(live.run(run_id), "events", {"seq": seq})
+
+    async def insist(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Runs a write in the writer's thread, again and again while the database is away or the disk is full."""
+        pause = 0.1
+        while True:
+            try:
+                result = await in_thread(function, *arguments, threads=self.thread)
+            except (OperationalError, InterfaceError) as fault:
+                self.trouble = str(fault).strip()
+                log.error("The database took no write; trying again in %.1f s: %s", pause, self.trouble)
+                await asyncio.sleep(pause)
+                pause = min(pause * 2, 2)
+            else:
+                self.trouble = ""
+                return result
+
+
+def _insert(model: Any, columns: Sequence[str], rows: list[Any], ending: str = "") -> None:
+    """Plain SQL, because building model instances costs more than everything else in a round."""
+    names, marks = ", ".join(f'"{name}"' for name in columns), ", ".join(["%s"] * len(columns))
+    with connection.cursor() as cursor:
+        cursor.executemany(f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({marks}) {ending}", rows)
+
+
+def _store(batch: Batch, worker: str) -> dict[int, int]:
+    """Returns the last seq stored of each run. A run that is no longer this worker's keeps only its charges."""
+    adapt = connection.ops.adapt_datetimefield_value
+    retrying, batch.tried = batch.tried, True
+    with writing():
+        runs = Run.objects.filter(pk__in={event[0] for event in batch.events}, worker=worker, status=Run.Status.RUNNING)
+        own = set(runs.select_for_update(no_key=True).order_by("pk").values_list("pk", flat=True))
+        events = [(run, seq, adapt(at), type, data) for run, seq, at, type, data in batch.events if run in own]
+        _insert(Event, ("run_id", "seq", "at", "type", "json"), events, "ON CONFLICT DO NOTHING")
+        if batch.charges:
+            run, number, *_ = batch.charges[0]
+            # A commit whose answer was lost may have gone through.
+            if not (retrying and Charge.objects.filter(run_id=run.pk, number=number).exists()):
+                store_charges(batch.charges)
+    return {event[0]: event[1] for event in events}
+
+
+def store_charges(charges: Sequence[tuple[Run, int, datetime, Attempt]]) -> None:
+    adapt, adapt_day = connection.ops.adapt_datetimefield_value, connection.ops.adapt_datefield_value
+    rows, sums = [], defaultdict[tuple[Any, ...], Counter[str]](Counter)
+    for run, number, at, attempt in charges:
+        usage, source = attempt.usage, attempt.price_source
+        amounts = (usage.input_tokens, usage.cached_tokens, usage.output_tokens, attempt.microcredits)
+        subject = (run.task_id or "", attempt.model[:200], source)
+        rows.append(
+            (run.pk, number, run.team_id, adapt(at), usage.estimated or source == "estimate", *subject, *amounts)
+        )
+        sums[run.team_id, adapt_day(local_day(run.team, at)), *subject].update(
+            dict(zip(_AMOUNTS, amounts, strict=True))
+        )
+    _insert(Charge, ("run_id", "number", "team_id", "at", "estimated", *_USAGE_KEY[2:], *_AMOUNTS), rows)
+    additions = ", ".join(f"{name} = {DailyUsage._meta.db_table}.{name} + excluded.{name}" for name in _AMOUNTS)
+    totals = [(*key, *(sums[key][name] for name in _AMOUNTS)) for key in sorted(sums)]
+    _insert(
+        DailyUsage, _USAGE_KEY + _AMOUNTS, totals, f"ON CONFLICT ({', '.join(_USAGE_KEY)}) DO UPDATE SET {additions}"
+    )

@@ -1,0 +1,24 @@
+"""Queueing a task's run."""
+
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+
+from loops.engine.queue import enqueue
+from loops.models import Run, Task
+from loops.scheduling.alarms import arm
+
+
+def is_busy(task: Task) -> bool:
+    return Run.objects.filter(task=task, status__in=Run.OPEN).exists()
+
+
+def queue_run(task: Task, slot: datetime | None = None, due_at: datetime | None = None, **input: Any) -> Run:
+    """On a task that the caller holds and saves. `input` may have `watch` (state, change) or `webhook` (bodies)."""
+    task.why = None
+    if task.mode == "self_paced":  # the run's end sets the next wake-up
+        arm(task, None)
+    due_at = due_at or slot or timezone.now()
+    place = {"chat_id": task.chat_id, "lane": f"chat.{task.chat_id}", "author_id": task.owner_id}
+    return enqueue(task.team, Run.Kind.TASK, task=task, slot=slot, due_at=due_at, input=input, **place)

@@ -1,0 +1,108 @@
+"""Drives django-q2's scheduler from the engine's event loop: its own cluster looks only every 30 s."""
+
+import asyncio
+import inspect
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Min
+from django.utils import timezone
+from django.utils.module_loading import import_string
+from django_q.brokers import Broker
+from django_q.models import Schedule
+from django_q.scheduler import scheduler
+from django_q.signing import SignedPackage
+
+from loops import live
+from loops.db import Lock, hold, in_thread, turn_to_write, writing
+from loops.models import Task
+from loops.scheduling.alarms import FIRE, arm
+from loops.scheduling.firing import fire
+
+LOOK_SECONDS = 0.2
+CHORE_SECONDS = 1
+BATCH = 25
+CHORES = (  # each runs once a minute, in one process
+    "loops.scheduling.lifetime.expire_tasks",
+    "loops.chat.chats.close_abandoned",
+    "loops.scheduling.firing.tell_of_daily_limits",
+    "loops.scheduling.watching.check_forgotten",
+    "loops.notifying.deliveries.send_forgotten",
+)
+
+
+class EngineBroker(Broker):
+    """Takes what the scheduler hands over, inside its transaction: a fire is stored with it or not at all."""
+
+    def enqueue(self, task: str) -> str:
+        package = SignedPackage.loads(task)
+        if package["func"] == FIRE:
+            fire(*package["args"], datetime.fromisoformat(package["kwargs"]["slot"]))
+        else:
+            live.spawn_on_commit(_call, package["func"], *package["args"])
+        return package["id"]
+
+
+async def _call(path: str, *arguments: Any) -> None:
+    function = import_string(path)
+    await (function(*arguments) if inspect.iscoroutinefunction(function) else in_thread(function, *arguments))
+
+
+def earliest_fire() -> datetime | None:
+    return Task.objects.aggregate(at=Min("next_fire_at"))["at"]
+
+
+def add_chores() -> None:
+    with writing():
+        hold(Lock.SCHEDULING)
+        chores = Schedule.objects.filter(schedule_type=Schedule.MINUTES)
+        chores.exclude(func__in=CHORES).delete()
+        for path in set(CHORES) - set(chores.values_list("func", flat=True)):
+            Schedule.objects.create(func=path, schedule_type=Schedule.MINUTES, minutes=1)
+
+
+def run_schedules() -> None:
+    """Fires a batch of the tasks that are due, and starts the chores that are."""
+    due = Task.objects.filter(next_fire_at__lt=timezone.now()).order_by("next_fire_at")
+    if due.exists():
+        with writing():
+            hold(Lock.SCHEDULING)
+            rows = dict(due.values_list("pk", "schedule_id")[:BATCH])
+            present = Schedule.objects.filter(pk__in=rows.values())
+            if present.update(cluster=settings.Q_CLUSTER["name"]) < len(rows):
+                _replace_lost(rows, set(present.values_list("pk", flat=True)))
+    with turn_to_write():  # on PostgreSQL its row locks keep a second process from firing the same rows
+        scheduler(broker=EngineBroker())
+
+
+def _replace_lost(rows: dict[str, int | None], present: set[int]) -> None:
+    """A fire that met a database fault has used up its row and not moved its task on."""
+    lost = Task.objects.filter(pk__in=[pk for pk, row in rows.items() if row not in present])
+    for task in lost.select_for_update(no_key=True).only("next_fire_at", "schedule_id"):
+        arm(task, task.next_fire_at)
+        task.save(update_fields=["schedule_id"])
+
+
+class Timer:
+    def __init__(self) -> None:
+        self.thread = ThreadPoolExecutor(1, "qloop-timer")
+        self.ran_at = 0.0
+
+    async def start(self) -> None:
+        await in_thread(add_chores, threads=self.thread)
+
+    async def tick(self) -> None:
+        await asyncio.sleep(await in_thread(self._look, threads=self.thread))
+
+    def _look(self) -> float:
+        """Returns how long to sleep: until the next fire, if that comes before the next look."""
+        at = earliest_fire()
+        wait = (at - timezone.now()).total_seconds() if at else LOOK_SECONDS
+        if wait < 0 or time.monotonic() - self.ran_at > CHORE_SECONDS:
+            run_schedules()
+            self.ran_at = time.monotonic()
+            return 0.005
+        return min(wait + 0.001, LOOK_SECONDS)

@@ -1,0 +1,146 @@
+"""A team's model connections, and which one a run uses."""
+
+import os
+from decimal import Decimal
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+from pydantic import BaseModel, ConfigDict, Field
+
+from loops.access import Actor
+from loops.db import writing
+from loops.errors import Conflict
+from loops.llm.types import Endpoint, Prices, Wire
+from loops.models import Connection, Profile, Role, Team
+from loops.teams.audit import audit
+from loops.validation import FieldRefusal, checked
+
+ENVIRONMENT = "environment"
+Price = Annotated[Decimal, Field(ge=0, le=100_000, decimal_places=8)]
+_learned_of_environment: dict[str, Any] = {}
+
+
+class ConnectionFields(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    name: str = Field(min_length=1, max_length=100)
+    base_url: str = Field(max_length=2000)
+    model: str = Field(min_length=1, max_length=200)
+    api_key: str | None = Field(None, max_length=4000)  # None keeps the stored one
+    wire: Wire = "chat"
+    input_price: Price | None = None
+    cached_input_price: Price | None = None
+    output_price: Price | None = None
+    context_window: int | None = Field(None, ge=512, le=100_000_000)
+    concurrency: int = Field(256, ge=1, le=10_000)
+    fallback: int | None = None
+
+
+def fields_of(connection: Connection) -> dict[str, Any]:
+    """Everything but the key."""
+    return {name: connection.serializable_value(name) for name in ConnectionFields.model_fields if name != "api_key"}
+
+
+def drafted(actor: Actor, given: dict[str, Any], connection: Connection | None = None) -> Connection:
+    """The connection with these fields checked and set, and not saved yet."""
+    actor.require(Role.OWNER)
+    fields = checked(ConnectionFields, (fields_of(connection) if connection else {}) | given)
+    connection = connection or Connection(team=actor.team)
+    if fields.wire != "demo" and not _is_plain_url(fields.base_url):
+        raise FieldRefusal({"base_url": _("Use an address such as https://api.example.com/v1, with no key in it.")})
+    if fields.api_key and not (fields.api_key.isascii() and fields.api_key.isprintable()):
+        raise FieldRefusal({"api_key": _("A key has only plain letters, digits and signs. Copy it again.")})
+    prices = (fields.input_price, fields.output_price)
+    if None in prices and (prices != (None, None) or fields.cached_input_price is not None):
+        raise FieldRefusal({"output_price": _("Give both the input and the output price, or no price at all.")})
+    if fields.fallback is not None and actor.find(Connection, fields.fallback) == connection:
+        raise FieldRefusal({"fallback": _("A connection cannot be its own fallback.")})
+
+    if fields.base_url != connection.base_url:  # a key must not follow a URL that someone else chose
+        connection.api_key, connection.trusted = "", actor.user.is_superuser
+    if (fields.base_url, fields.model, fields.wire) != (connection.base_url, connection.model, connection.wire):
+        connection.learned = {}
+    if fields.api_key is not None:
+        connection.api_key = fields.api_key
+    connection.fallback_id = fields.fallback
+    for name, value in fields.model_dump(exclude={"api_key", "fallback"}).items():
+        setattr(connection, name, value)
+    return connection
+
+
+def _is_plain_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return (
+            parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and "@" not in parts.netloc
+        )
+    except ValueError:
+        return False
+
+
+def save_connection(actor: Actor, given: dict[str, Any], connection: Connection | None = None) -> Connection:
+    connection = drafted(actor, given, connection)
+    with writing():
+        connection.save()
+        audit(actor, gettext_noop("Saved the connection %(name)s."), name=connection.name)
+    return connection
+
+
+def delete_connection(actor: Actor, connection: Connection) -> None:
+    actor.require(Role.OWNER)
+    users = Profile.objects.filter(team=actor.team, current__settings__connection=connection.pk)
+    if names := list(users.values_list("name", flat=True)[:5]):
+        raise Conflict(_("These profiles use it: %(names)s. Give them another first.") % {"names": ", ".join(names)})
+    with writing():
+        connection.delete()
+        audit(actor, gettext_noop("Deleted the connection %(name)s."), name=connection.name)
+
+
+def endpoint_of(connection: Connection, *, with_fallback: bool = True) -> Endpoint:
+    prices = None
+    if connection.input_price is not None and connection.output_price is not None:
+        prices = Prices(connection.input_price, connection.output_price, connection.cached_input_price)
+    fallback = connection.fallback if with_fallback else None
+    return Endpoint(
+        key=str(connection.pk),
+        name=connection.name,
+        base_url=connection.base_url,
+        model=connection.model,
+        api_key=connection.api_key,
+        wire=connection.wire,  # type: ignore[arg-type]
+        prices=prices,
+        context_window=connection.context_window,
+        concurrency=connection.concurrency,
+        trusted=connection.trusted,
+        learned=connection.learned,
+        fallback=endpoint_of(fallback, with_fallback=False) if fallback else None,
+    )
+
+
+def environment_endpoint() -> Endpoint | None:
+    if not (model := os.environ.get("QLOOP_MODEL")):
+        return None
+    base_url = os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
+    key = os.environ.get("OPENAI_API_KEY", "")
+    return Endpoint(ENVIRONMENT, model, base_url, model, key, trusted=True, learned=dict(_learned_of_environment))
+
+
+def find_endpoint(team: Team, connection_id: int | None = None) -> Endpoint | None:
+    """That connection; with none named, the team's default, or else the environment's."""
+    if not (connection_id := connection_id or team.default_connection_id):
+        return environment_endpoint()
+    try:
+        return endpoint_of(Connection.objects.get(team=team, pk=connection_id))
+    except Connection.DoesNotExist:
+        return None
+
+
+def remember(endpoint: Endpoint, learned: dict[str, Any]) -> None:
+    if endpoint.key == ENVIRONMENT:
+        _learned_of_environment.update(learned)
+    else:
+        Connection.objects.filter(pk=endpoint.key, base_url=endpoint.base_url, model=endpoint.model).update(
+            learned=learned
+        )
