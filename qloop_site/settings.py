@@ -54,7 +54,7 @@ CHANNEL_LAYERS = {
     if REDIS_URL
     else {"BACKEND": "loops.layer.LocalLayer", "CONFIG": {"capacity": 1000}}
 }
-# The engine calls django-q2's scheduler itself. Its schedules name a cluster that `qcluster` does not have.
+# The engine calls django-q2's scheduler itself; `qcluster` is not used.
 Q_CLUSTER = {"name": "qloop", "orm": "default", "catch_up": False, "timeout": 60, "retry": 120, "log_level": "WARNING"}
 
 INSTALLED_APPS = [
@@ -83,6 +83,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "loops.web.pages.PageMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "qloop_site.urls"
@@ -99,6 +100,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "loops.web.pages.navigation",
             ],
             "builtins": [
                 "django.templatetags.i18n",
@@ -112,6 +114,7 @@ FORM_RENDERER = "loops.templatetags.renderer.KitRenderer"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS_DIR / "static"]
 
+AUTH_USER_MODEL = "loops.User"
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}

@@ -1,1 +1,19 @@
-urlpatterns: list[object] = []
+from django.urls import include, path
+
+from loops.api import chats, library, profiles, reach, runs, tasks, team
+from loops.api.base import api
+from qloop_site.health import healthz
+from studio import api as studio
+
+for module in (team, profiles, chats, runs, tasks, library, reach, studio):
+    api.add_router("", module.router)
+
+urlpatterns = [
+    path("healthz", healthz),
+    path("api/v1/", api.urls),
+    path("v1/", include("loops.api.openai")),
+    path("", include("loops.web.urls")),
+    path("", include("studio.urls")),
+]
+handler400 = "loops.web.pages.bad_request"
+handler404 = "loops.web.pages.not_found"

@@ -102,3 +102,16 @@ def assert_accessible():
         assert not found, f"axe found on {page.url}:\n" + "\n".join(found)
 
     return check
+
+
+@pytest.fixture
+def signed_in(server, new_page, session_cookie):
+    """`signed_in(api)`: a page of the live product, signed in as that member. `goto` takes a path."""
+
+    def open_page(api, **options):
+        name, value = session_cookie(api)
+        page = new_page(base_url=server.url, **options)
+        page.context.add_cookies([{"name": name, "value": value, "url": server.url}])
+        return page
+
+    return open_page

@@ -1,0 +1,142 @@
+"""What all pages share: who is asking, in which team, language and time zone, and how a refusal is shown."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial, wraps
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.forms import BaseForm
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed
+from django.shortcuts import redirect
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+from django_htmx.http import HttpResponseClientRedirect
+from django_htmx.middleware import HtmxDetails
+
+from loops.access import Actor
+from loops.errors import Forbidden, NotFound, Refusal
+from loops.later import Later
+from loops.models import Chat, Membership, Role, TaskRecord, Team
+from loops.refusing import refused
+from loops.text import clean
+from loops.validation import FieldRefusal
+
+View = Callable[..., HttpResponseBase]
+
+
+class PageRequest(HttpRequest):
+    actor: Actor
+    htmx: HtmxDetails
+
+
+def actor_for(user: Any, team_id: int | None) -> Actor | None:
+    """The user in the chosen team, or else in their first."""
+    members = list(Membership.objects.filter(user=user).select_related("team").order_by("id"))
+    if not (member := next((each for each in members if each.team_id == team_id), members[0] if members else None)):
+        return None
+    member.user = user
+    return Actor(member)
+
+
+def speak_to(actor: Actor, browser_language: str = "") -> None:
+    timezone.activate(actor.time_zone)
+    if language := actor.user.language or browser_language:
+        translation.activate(language)
+
+
+def page(*methods: str, role: Role = Role.VIEWER) -> Callable[[View], View]:
+    """A view for a signed-in member: `@page()`, `@page("GET", "POST", role=Role.EDITOR)`. It gets `request.actor`."""
+    methods = methods or ("GET",)
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def guarded(request: PageRequest, **arguments: Any) -> HttpResponseBase:
+            if not request.user.is_authenticated:
+                return go_to(
+                    request, redirect_to_login(request.get_full_path() if request.method == "GET" else "/").url
+                )
+            if not (actor := actor_for(request.user, request.session.get("team"))):
+                return go_to(request, "/teams")
+            request.actor = actor
+            speak_to(actor)
+            if request.method not in methods:
+                return HttpResponseNotAllowed(methods)
+            actor.require(role)
+            _clean_input(request)
+            return view(request, **arguments)
+
+        return guarded
+
+    return decorate
+
+
+def _clean_input(request: HttpRequest) -> None:
+    """Browsers send a text area's line breaks as CRLF."""
+    for name in ("GET", "POST"):
+        data = getattr(request, name).copy()
+        for key, values in data.lists():
+            data.setlist(key, [clean(value).replace("\r\n", "\n") for value in values])
+        setattr(request, name, data)
+
+
+def go_to(request: HttpRequest, url: str) -> HttpResponse:
+    return HttpResponseClientRedirect(url) if request.headers.get("HX-Request") else redirect(url)
+
+
+@contextmanager
+def shown_on(form: BaseForm) -> Iterator[None]:
+    """Puts a service's refusal on the bound form. Return inside the block; after it, render the form again."""
+    try:
+        yield
+    except (Forbidden, NotFound):
+        raise
+    except Refusal as refusal:
+        problems = refusal.problems if isinstance(refusal, FieldRefusal) else {"": refusal.message}
+        for field, problem in problems.items():
+            known = (name := field.replace(".", "_")) in form.fields
+            form.add_error(name if known else None, problem if known or not field else f"{field}: {problem}")
+
+
+class PageMiddleware:
+    def __init__(self, get_response: View) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        response = self.get_response(request)
+        if isinstance(response, Later):
+            response.refused = partial(refused, request)
+        return response
+
+    def process_exception(self, request: HttpRequest, fault: Exception) -> HttpResponse | None:
+        return refused(request, fault) if isinstance(fault, Refusal) else None
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return refused(request, NotFound(_("There is nothing at this address.")))
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    message = _("This request cannot be read. If the site has another host name, set QLOOP_PUBLIC_URL to it.")
+    return HttpResponse(message, "text/plain; charset=utf-8", 400)
+
+
+def unread(actor: Actor) -> int:
+    """Counts to 100 at most."""
+    return actor.all(TaskRecord).filter(in_inbox=True, pk__gt=actor.membership.read_up_to)[:100].count()
+
+
+class Navigation:
+    def __init__(self, actor: Actor) -> None:
+        self.recent_chats = actor.all(Chat).only("title").order_by("-updated_at")[:8]
+        self.teams = Team.objects.filter(memberships__user=actor.user).only("name").order_by("name")
+        self._actor = actor
+
+    @cached_property
+    def unread(self) -> int:
+        return unread(self._actor)
+
+
+def navigation(request: HttpRequest) -> dict[str, Any]:
+    actor = getattr(request, "actor", None)
+    return {"actor": actor, "nav": Navigation(actor)} if actor else {}
