@@ -1,11 +1,11 @@
 from django.urls import include, path
 
-from loops.api import chats, library, profiles, reach, runs, tasks, team
+from loops.api import chats, library, memory, profiles, reach, runs, tasks, team, usage
 from loops.api.base import api
 from qloop_site.health import healthz
 from studio import api as studio
 
-for module in (team, profiles, chats, runs, tasks, library, reach, studio):
+for module in (team, profiles, chats, memory, runs, tasks, usage, library, reach, studio):
     api.add_router("", module.router)
 
 urlpatterns = [
