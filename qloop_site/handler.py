@@ -9,6 +9,7 @@ import contextvars
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -54,8 +55,8 @@ class Handler(ASGIHandler):
             context = contextvars.copy_context()  # carries the request's language and time zone into `Later`
             if request:
                 too_large = limit if max(size, received) > limit else 0
-                answering = (context.run, self._answer, request, too_large)
-                response = await asyncio.get_running_loop().run_in_executor(_THREADS, *answering)
+                answering = partial(context.run, self._answer, request, too_large)
+                response = await asyncio.get_running_loop().run_in_executor(_THREADS, answering)
             assert response
             if not (isinstance(response, Later) or response.streaming):
                 await self.send_response(response, send)

@@ -67,7 +67,7 @@ def list_runs(request: Request, query: Query[RunFilter]) -> Any:
 
 
 @router.get("/runs/{int:run_id}", response=RunOut)
-def read_run(request: Request, run_id: int, wait: Annotated[float, Query(ge=0, le=60)] = 0) -> Any:  # type: ignore[operator]
+def read_run(request: Request, run_id: int, wait: Annotated[float, Query(ge=0, le=60)] = 0) -> Any:
     """`wait` holds the answer until the run ends, for that many seconds at most."""
 
     async def once_ended() -> HttpResponse:

@@ -82,7 +82,7 @@ def add_up_charges(run: Run) -> None:
 
 
 def _end_trace(run: Run, seq: int) -> None:
-    started = {"kind": run.kind, "generation_type": run.generation_type}
+    started: dict[str, str | None] = {"kind": run.kind, "generation_type": run.generation_type}
     finished = {"status": run.status, "reason": run.reason or None, "message": english(run.why) if run.why else None}
     events = [*([] if seq else [("run_started", started)]), ("run_finished", finished)]
     at = timezone.now()

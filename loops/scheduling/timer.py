@@ -40,7 +40,7 @@ class EngineBroker(Broker):
     def enqueue(self, task: str) -> str:
         package = SignedPackage.loads(task)
         if package["func"] == FIRE:
-            fire(*package["args"], datetime.fromisoformat(package["kwargs"]["slot"]))
+            fire(package["args"][0], datetime.fromisoformat(package["kwargs"]["slot"]))
         else:
             live.spawn_on_commit(_call, package["func"], *package["args"])
         return package["id"]
