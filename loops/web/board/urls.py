@@ -1,3 +1,6 @@
-from django.urls import URLPattern
+from django.urls import URLPattern, path
+
+from loops.web.board.sockets import TeamSocket
 
 urlpatterns: list[URLPattern] = []
+sockets = [path("ws/team", TeamSocket.as_asgi())]
