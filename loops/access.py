@@ -55,5 +55,5 @@ class Actor:
         rows = self.all(model)
         try:
             return (rows.select_related(*related) if related else rows).get(pk=pk)
-        except (model.DoesNotExist, ValueError, TypeError):  # type: ignore[attr-defined]
+        except (model.DoesNotExist, ValueError, TypeError):
             raise NotFound(_("No such %(thing)s was found.") % {"thing": model._meta.verbose_name}) from None

@@ -45,30 +45,48 @@ def speak_to(actor: Actor, browser_language: str = "") -> None:
         translation.activate(language)
 
 
-def page(*methods: str, role: Role = Role.VIEWER) -> Callable[[View], View]:
-    """A view for a signed-in member: `@page()`, `@page("GET", "POST", role=Role.EDITOR)`. It gets `request.actor`."""
+def open_page(*methods: str) -> Callable[[View], View]:
+    """A view for anyone, signed in or not."""
     methods = methods or ("GET",)
 
     def decorate(view: View) -> View:
         @wraps(view)
+        def cleaned(request: PageRequest, **arguments: Any) -> HttpResponseBase:
+            if request.method not in methods:
+                return HttpResponseNotAllowed(methods)
+            _clean_input(request)
+            return view(request, **arguments)
+
+        cleaned.methods = methods  # type: ignore[attr-defined]
+        return cleaned
+
+    return decorate
+
+
+def page(*methods: str, role: Role = Role.VIEWER) -> Callable[[View], View]:
+    """A view for a signed-in member: `@page()`, `@page("GET", "POST", role=Role.EDITOR)`. It gets `request.actor`."""
+
+    def decorate(view: View) -> View:
+        @open_page(*methods)
+        @wraps(view)
         def guarded(request: PageRequest, **arguments: Any) -> HttpResponseBase:
             if not request.user.is_authenticated:
-                return go_to(
-                    request, redirect_to_login(request.get_full_path() if request.method == "GET" else "/").url
-                )
+                return to_login(request)
             if not (actor := actor_for(request.user, request.session.get("team"))):
                 return go_to(request, "/teams")
             request.actor = actor
             speak_to(actor)
-            if request.method not in methods:
-                return HttpResponseNotAllowed(methods)
             actor.require(role)
-            _clean_input(request)
             return view(request, **arguments)
 
         return guarded
 
     return decorate
+
+
+def to_login(request: HttpRequest) -> HttpResponse:
+    returnable = request.method == "GET" and not request.headers.get("HX-Request")
+    return go_to(request, redirect_to_login(request.get_full_path() if returnable else "/").url)
 
 
 def _clean_input(request: HttpRequest) -> None:

@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from loops.web.accounts import signing
+
+urlpatterns = [
+    path("", signing.home),
+    path("login", signing.login, name="login"),
+    path("logout", signing.logout),
+]
