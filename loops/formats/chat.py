@@ -22,6 +22,7 @@ Role = Literal["user", "assistant", "system"]
 
 HEADER_KEYS = frozenset({"user_name", "character_name", "character_names", "create_date", "chat_metadata"})
 _MESSAGE_KEYS = frozenset({"mes", "is_user", "swipes", "send_date"})
+_NOTE_DEPTH = 4
 _SYSTEM_TYPES = ("narrator", "comment")
 _FLAGS = {"true": True, "1": True, "false": False, "0": False, "none": False, "": False}
 
@@ -50,6 +51,7 @@ class ChatFile:
     character_name: str
     created_at: datetime | None
     author_note: str
+    author_note_depth: int
     header: Json
     messages: list[Message]
     warnings: list[str]
@@ -85,13 +87,14 @@ def read_chat(records: Iterable[tuple[int, Any]], name: str, zone: tzinfo) -> Ch
     }
     for message in messages:
         message.speaker = message.speaker or names.get(message.role, "")
-    note = metadata.get("note_prompt")
+    note, depth = metadata.get("note_prompt"), metadata.get("note_depth")
     return ChatFile(
         name=name or names["assistant"],
         user_name=names["user"],
         character_name=names["assistant"],
         created_at=read_date(header.get("create_date"), zone),
         author_note=note if isinstance(note, str) else "",
+        author_note_depth=depth if type(depth) is int and 0 <= depth <= 10_000 else _NOTE_DEPTH,
         header=header,
         messages=messages,
         warnings=_warnings(metadata, undated),
@@ -173,6 +176,7 @@ def write_chat(
     character_name: str = "",
     created_at: datetime | None = None,
     author_note: str | None = None,
+    author_note_depth: int = _NOTE_DEPTH,
     header: Json | None = None,
 ) -> Iterator[bytes]:
     """The file, a line at a time. `header` is the one that was imported, if any; the other arguments update it."""
@@ -184,6 +188,8 @@ def write_chat(
         head.setdefault("create_date", write_date(created_at))
     if author_note is not None and (author_note or "note_prompt" in head["chat_metadata"]):
         head["chat_metadata"]["note_prompt"] = author_note
+    if author_note_depth != head["chat_metadata"].get("note_depth", _NOTE_DEPTH):
+        head["chat_metadata"]["note_depth"] = author_note_depth
     yield orjson.dumps(head, option=orjson.OPT_APPEND_NEWLINE)
     speakers = {"user": head["user_name"], "assistant": head["character_name"], "system": "System"}
     for message in messages:

@@ -80,6 +80,18 @@ def read_avatar(data: bytes) -> bytes:
     return converted.getvalue()
 
 
+def thumbnail(png: bytes) -> bytes:
+    """A small WebP of a checked avatar. Only pixels carry over, so nothing else in the file reaches a browser."""
+    from PIL import Image
+
+    image = Image.open(io.BytesIO(png), formats=("PNG",)).convert("RGBA")
+    image.thumbnail((400, 600))
+    image.info.clear()
+    webp = io.BytesIO()
+    image.save(webp, "WEBP", quality=85)
+    return webp.getvalue()
+
+
 def plain_avatar(name: str) -> bytes:
     """A silhouette, in a colour that follows from the name."""
     from PIL import Image, ImageDraw

@@ -6,7 +6,7 @@ from loops.models.team import TeamOwned
 
 class Character(TeamOwned):
     name = models.CharField(max_length=200)
-    card = models.JSONField(default=dict)  # every field of the card but its book and its override
+    card = models.JSONField(default=dict)  # every field of the card but its book and an override that is on
     book = models.ForeignKey("Lorebook", models.SET_NULL, null=True, related_name="+")  # the embedded one
     lorebooks = models.ManyToManyField("Lorebook", related_name="characters")
     override = models.OneToOneField("Profile", models.SET_NULL, null=True, related_name="character")
@@ -22,4 +22,5 @@ class Avatar(models.Model):
     """Apart from its character, so that a run never loads it."""
 
     character = models.OneToOneField(Character, models.CASCADE, primary_key=True, related_name="avatar")
-    picture = models.BinaryField()
+    picture = models.BinaryField()  # a PNG, for export
+    thumbnail = models.BinaryField()  # a WebP made from its pixels alone, for pages

@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from loops.models.team import Membership, TeamOwned
@@ -11,6 +12,7 @@ class Lorebook(TeamOwned):
     published = models.BooleanField(default=True)  # false while an import is still writing it
     revision = models.PositiveIntegerField(default=0)  # rises with each change to the book or its entries
     data = models.JSONField(default=dict)  # the book's own settings, known or not
+    updated_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         verbose_name = _("lorebook")

@@ -28,6 +28,7 @@ BATCH = 25
 CHORES = (  # each runs once a minute, in one process
     "loops.scheduling.lifetime.expire_tasks",
     "loops.chat.chats.close_abandoned",
+    "loops.library.batches.sweep",
     "loops.scheduling.firing.tell_of_daily_limits",
     "loops.scheduling.watching.check_forgotten",
     "loops.notifying.deliveries.send_forgotten",
