@@ -2,17 +2,27 @@
 
 from typing import Any
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from loops import live
+from loops.errors import NotFound
 from loops.models import Chat, MemoryNode, Message, Note
+from loops.statements import Select, insert, update
 from loops.text import fold
 from loops.wording import Wording, english
 
 
+@Select
+def hold(chat_id: int) -> QuerySet[Chat]:
+    return Chat.objects.select_for_update(no_key=True).only("length", "extracted_to").filter(pk=chat_id)
+
+
 def locked(chat_id: int) -> Chat:
-    return Chat.objects.select_for_update(no_key=True).only("length", "extracted_to").get(pk=chat_id)
+    if not (chat := hold.first(chat_id)):
+        raise NotFound(_("This chat has been deleted."))
+    return chat
 
 
 def last_spoken(chat_id: int, before_floor: int | None = None) -> Message | None:
@@ -21,8 +31,9 @@ def last_spoken(chat_id: int, before_floor: int | None = None) -> Message | None
     return (messages if before_floor is None else messages.filter(floor__lt=before_floor)).order_by("-floor").first()
 
 
-def _changed(chat: Chat, **values: Any) -> None:
-    Chat.objects.filter(pk=chat.pk).update(length=chat.length, updated_at=timezone.now(), **values)
+def _changed(chat: Chat) -> None:
+    chat.updated_at = timezone.now()
+    update(chat, "length", "updated_at")
     live.publish(live.chat(chat.pk), "messages")
 
 
@@ -40,7 +51,7 @@ def add(chat: Chat, role: str, text: str, *, floor: int | None = None, **fields:
         chat=chat, floor=chat.length if floor is None else floor, role=role, sent_at=timezone.now(), **fields
     )
     _set_text(message, text)
-    message.save()
+    insert(message)
     chat.length += 1
     _changed(chat)
     return message
@@ -88,4 +99,5 @@ def remove(chat: Chat, message: Message) -> None:
     message.delete()
     chat.messages.filter(floor__gt=message.floor).update(floor=F("floor") - 1)
     chat.length -= 1
-    _changed(chat, extracted_to=chat.extracted_to - (message.floor < chat.extracted_to))
+    Chat.objects.filter(pk=chat.pk, extracted_to__gt=message.floor).update(extracted_to=F("extracted_to") - 1)
+    _changed(chat)

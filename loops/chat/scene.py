@@ -8,11 +8,13 @@ from django.db.models import QuerySet
 from loops.db import in_thread
 from loops.llm.types import Message as Said
 from loops.models import Message
+from loops.statements import Select
 from loops.text import estimate_tokens, fold
 
 TAIL_FLOORS = 20
 TAIL_TOKENS = 4000
 SYSTEM_MARK = "[System notice] "
+_COLUMNS = ("floor", "role", "speaker", "hidden", "text")
 
 
 class Floor(NamedTuple):
@@ -24,7 +26,7 @@ class Floor(NamedTuple):
 
 
 def floors_in(messages: QuerySet[Message]) -> list[Floor]:
-    return [Floor(*row) for row in messages.values_list("floor", "role", "speaker", "hidden", "text")]
+    return [Floor(*row) for row in messages.values_list(*_COLUMNS)]
 
 
 @dataclass
@@ -71,7 +73,7 @@ class Scene:
     async def read(self, first: int, last: int) -> list[Floor]:
         if not self.stored or (self.recent and first >= self.recent[0].number):
             return [each for each in self.recent if first <= each.number <= last]
-        return await in_thread(floors_in, self._messages().filter(floor__range=(first, last)))
+        return await in_thread(floors_between, self.chat_id or 0, first, min(last, self.length - 1))
 
     def search(self, needle: str, limit: int) -> list[Floor]:
         if not self.stored:
@@ -82,10 +84,19 @@ class Scene:
 _IN_MESSAGES = ("request", "history", "recent")
 
 
+@Select
+def _between(chat_id: int, first: int, last: int) -> QuerySet[Any]:
+    floors = Message.objects.filter(chat_id=chat_id, floor__gte=first, floor__lte=last)
+    return floors.order_by("floor").values_list(*_COLUMNS)
+
+
+def floors_between(chat_id: int, first: int, last: int) -> list[Floor]:
+    return [Floor(*row) for row in _between(chat_id, first, last)]
+
+
 def recent_floors(chat_id: int, length: int) -> list[Floor]:
     """Enough for the tail, and for the message that follows it."""
-    window = Message.objects.filter(chat_id=chat_id, floor__range=(length - TAIL_FLOORS - 1, length - 1))
-    return floors_in(window.order_by("floor"))
+    return floors_between(chat_id, length - TAIL_FLOORS - 1, length - 1)
 
 
 def tail(floors: list[Floor]) -> list[Said]:

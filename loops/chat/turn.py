@@ -1,8 +1,9 @@
 """A run in a chat: what it is shown, how its result becomes a floor, and what it leaves behind."""
 
 from functools import cached_property
+from typing import Any
 
-from django.db.models import Min
+from django.db.models import QuerySet
 from django.utils.translation import gettext_noop
 
 from loops.agent.guards import Outcome
@@ -17,6 +18,7 @@ from loops.models import Chat, Message, ProfileVersion, Run, Task
 from loops.profiles.settings import STORY_SETTINGS, ProfileSettings
 from loops.scheduling.lifetime import stop_by_agent
 from loops.sealing import digest
+from loops.statements import Select
 from loops.teams.connections import find_endpoint
 from loops.text import shorten
 
@@ -27,15 +29,34 @@ INSTRUCTIONS = {
 NEXT_REPLY = "Write the next reply."
 
 
+@Select
+def _newest_version(profile_id: int) -> QuerySet[ProfileVersion]:
+    return ProfileVersion.objects.select_related("profile").filter(profile_id=profile_id).order_by("-number")[:1]
+
+
+@Select
+def _notes(chat_id: int, before_floor: int) -> QuerySet[Any]:
+    return notes_of(chat_id, before_floor).values_list("text")
+
+
+@Select
+def _live_tasks(chat_id: int) -> QuerySet[Any]:
+    return Task.objects.filter(chat_id=chat_id, status__in=Task.LIVE).values_list("id", "prompt")[:20]
+
+
+@Select
+def _first_waiting(chat_id: int) -> QuerySet[Any]:
+    waiting = Run.objects.filter(chat_id=chat_id, status=Run.Status.QUEUED, question__isnull=False)
+    return waiting.order_by("question__floor").values_list("question__floor")[:1]
+
+
 def version_for(chat: Chat) -> ProfileVersion | None:
     """A character's override wins, then the chat's profile. Only a chat without a character takes the team's."""
     if chat.character:
         profile_id = chat.character.override_id or chat.profile_id
     else:
         profile_id = chat.profile_id or chat.team.default_profile_id
-    if not profile_id:
-        return None
-    return ProfileVersion.objects.select_related("profile").filter(profile_id=profile_id).order_by("-number").first()
+    return _newest_version.first(profile_id) if profile_id else None
 
 
 def settings_for(chat: Chat, version: ProfileVersion | None) -> ProfileSettings:
@@ -62,8 +83,8 @@ class ChatJob(AgentJob):
         chat = self.chat
         self.settings = self.choose_settings()
         self.scene = self.set_scene()
-        self.scene.notes = list(notes_of(chat.pk, self.scene.length).values_list("text", flat=True))
-        tasks = chat.tasks.filter(status__in=Task.LIVE).values_list("id", "prompt")[:20] if chat.shared else []
+        self.scene.notes = [text for (text,) in _notes(chat.pk, self.scene.length)]
+        tasks = _live_tasks(chat.pk) if chat.shared else []
         self.scene.tasks |= {task_id: shorten(prompt, 80) for task_id, prompt in tasks}
         self.story = Story(chat, self.scene, self.run.generation_type, preset_for(chat.team, chat.reply_preset_id))
         self.story.set_scene()
@@ -102,8 +123,7 @@ class ChatJob(AgentJob):
 
     def _first_waiting_floor(self) -> int | None:
         """Messages that were sent while this run was ahead of them. Its reply goes before them."""
-        waiting = Run.objects.filter(chat=self.chat, status=Run.Status.QUEUED)
-        return waiting.aggregate(floor=Min("question__floor"))["floor"]
+        return next((floor for (floor,) in _first_waiting(self.chat.pk)), None)
 
     def _reusable_capsule(self) -> str | None:
         if not self.target or self.run.input.get("research_again") or self.target.info.get("basis") != self.basis:
@@ -117,9 +137,7 @@ class ChatJob(AgentJob):
         if outcome.status == "cancelled":
             return
         chat, message = floors.locked(self.chat.pk), None
-        floor = (
-            None if self.run.question and chat.length == self.run.question.floor + 1 else self._first_waiting_floor()
-        )
+        floor = self._first_waiting_floor()
         if outcome.reply and self.run.generation_type != "impersonate":
             message = self._write_reply(chat, outcome, floor)
         if self.context and self.run.generation_type != "impersonate":

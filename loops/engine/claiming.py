@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cache
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -15,7 +16,8 @@ from loops.engine.closing import close_run
 from loops.engine.job import Job, job_for
 from loops.engine.outcomes import Explained
 from loops.engine.queue import tell_watchers
-from loops.models import Run, Team
+from loops.models import Run
+from loops.statements import Select, Update
 from loops.teams.spending import limit_reached
 
 LEASE = timedelta(seconds=14)
@@ -23,21 +25,51 @@ BATCH = 25  # keeps the transaction short, and lets other workers take a share
 TEAM_SHARE = 0.85  # of an engine's places; the rest stay free for other teams
 
 
-def _loaded() -> QuerySet[Run]:
-    return Run.objects.select_related("team", "chat", "question")
+class Open(NamedTuple):
+    pk: int
+    team_id: int
+    lane: str
+    status: str
+    waiting: bool
+    worker: str
+    attended: bool
+
+
+@Select
+def _open_runs(now: datetime) -> QuerySet[Any]:
+    return Run.objects.filter(status__in=Run.OPEN, due_at__lte=now).values_list(*Open._fields)
+
+
+@Select
+def _any_queued() -> QuerySet[Any]:
+    return Run.objects.filter(status=Run.Status.QUEUED).values_list("pk")[:1]
+
+
+@Update
+def _take(run_ids: list[int], worker: str, now: datetime, until: datetime) -> Any:
+    lease = {"status": Run.Status.RUNNING, "worker": worker, "lease_until": until, "started_at": now}
+    return Run.objects.filter(pk__in=run_ids, status=Run.Status.QUEUED), lease
+
+
+@Select
+def _loaded(run_ids: list[int]) -> QuerySet[Run]:
+    return Run.objects.select_related("team", "chat", "question", "task").filter(pk__in=run_ids).order_by("pk")
+
+
+@Select
+def _held(worker: str) -> QuerySet[Any]:
+    return Run.objects.filter(worker=worker, status=Run.Status.RUNNING).values_list("pk", "stop_requested")
 
 
 def _choose(worker: str) -> list[int]:
     """People first; then each team takes its turn, the least busy first. One run at a time in a lane."""
-    now = timezone.now()
-    columns = ("pk", "team_id", "lane", "status", "waiting", "worker", "attended", "due_at")
-    rows = list(Run.objects.filter(status__in=Run.OPEN).order_by().values_list(*columns, named=True))
+    rows = [Open(*row) for row in _open_runs(timezone.now())]
     running = [row for row in rows if row.status == Run.Status.RUNNING and not row.waiting]
     busy_lanes = {row.lane for row in running}
     load = Counter(row.team_id for row in running if row.worker == worker)
     room = min(settings.MAX_RUNS_AT_ONCE - load.total(), BATCH)
     ranked = []
-    queued = (row for row in rows if row.status == Run.Status.QUEUED and row.due_at <= now)
+    queued = (row for row in rows if row.status == Run.Status.QUEUED)
     for row in sorted(queued, key=lambda row: (not row.attended, row.pk)):
         if not (row.lane and row.lane in busy_lanes) and load[row.team_id] < settings.MAX_RUNS_AT_ONCE * TEAM_SHARE:
             busy_lanes.add(row.lane)
@@ -48,18 +80,16 @@ def _choose(worker: str) -> list[int]:
 
 def claim(worker: str) -> tuple[list[Job], bool]:
     """Starts some queued runs. Also says whether more may be waiting."""
-    if not Run.objects.filter(status=Run.Status.QUEUED).exists():
+    if not _any_queued():
         return [], False
     jobs, refused = [], []
     over_limit = cache(limit_reached)
-    teams: dict[int, Team] = {}
     with writing():
         hold(Lock.CLAIMING)
         chosen, now = _choose(worker), timezone.now()
-        lease = {"status": Run.Status.RUNNING, "worker": worker, "lease_until": now + LEASE}
-        Run.objects.filter(pk__in=chosen, status=Run.Status.QUEUED).update(**lease, started_at=now)
-        for run in _loaded().filter(pk__in=chosen, worker=worker).order_by("pk"):
-            run.team = teams.setdefault(run.team_id, run.team)
+        if not (chosen and _take(chosen, worker, now, now + LEASE)):
+            return [], False
+        for run in (each for each in _loaded(chosen) if each.worker == worker):
             job = job_for(run)
             why = None if run.attended else over_limit(run.team)
             if outcome := Explained("cancelled", "daily_limit", why=why) if why else job.admit():
@@ -82,7 +112,7 @@ def renew(worker: str, run_ids: Collection[int]) -> None:
 
 def held_by(worker: str) -> dict[int, bool]:
     """The runs that are still this worker's, and whether each was asked to stop."""
-    return dict(Run.objects.filter(worker=worker, status=Run.Status.RUNNING).values_list("pk", "stop_requested"))
+    return dict(_held(worker))
 
 
 def give_up_orphans(alive: Collection[int], *, all_of_them: bool = False) -> None:
@@ -90,5 +120,5 @@ def give_up_orphans(alive: Collection[int], *, all_of_them: bool = False) -> Non
     running = Run.objects.filter(status=Run.Status.RUNNING)
     lapsed = running if all_of_them else running.filter(lease_until__lt=timezone.now())
     for pk in set(lapsed.values_list("pk", flat=True)) - set(alive):
-        if run := _loaded().filter(pk=pk).first():
+        if (run := _loaded.first([pk])) and run.lease_until and (all_of_them or run.lease_until < timezone.now()):
             close_run(job_for(run), Outcome("failed", "interrupted"))

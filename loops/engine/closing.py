@@ -1,24 +1,39 @@
 """The one way in which a run ends, whether it finished, was stopped, or lost its process."""
 
 import logging
+from typing import Any
 
 from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from loops import live
 from loops.access import Actor
 from loops.agent.guards import Outcome
+from loops.chat import floors
 from loops.db import writing
 from loops.engine.job import Job, job_for
 from loops.engine.outcomes import explain
 from loops.engine.queue import tell_watchers
 from loops.engine.trace import encode
-from loops.models import Charge, Chat, Event, Role, Run
+from loops.engine.writer import store_events
+from loops.models import Charge, Role, Run
+from loops.statements import Select, update
 from loops.wording import english
 
 log = logging.getLogger(__name__)
 _TOTALS = ("input_tokens", "cached_tokens", "output_tokens", "microcredits")
+
+
+@Select
+def _still_open(run_id: int, worker: str) -> QuerySet[Any]:
+    row = Run.objects.filter(pk=run_id, status__in=Run.OPEN, worker=worker)
+    return row.select_for_update(no_key=True).values_list("stop_requested")
+
+
+@Select
+def _charges(run_id: int) -> QuerySet[Any]:
+    return Charge.objects.filter(run_id=run_id).values_list(*_TOTALS, "estimated", "price_source")
 
 
 def close_run(job: Job, outcome: Outcome, *, seq: int | None = None, rounds: int | None = None) -> None:
@@ -26,14 +41,13 @@ def close_run(job: Job, outcome: Outcome, *, seq: int | None = None, rounds: int
     run = job.run
     with writing():
         if run.chat_id:  # always the chat, then its runs, then its tasks, so that no two writers deadlock
-            list(Chat.objects.select_for_update(no_key=True).filter(pk=run.chat_id).values_list("pk"))
-        row = Run.objects.filter(pk=run.pk, status__in=Run.OPEN, worker=run.worker)
-        if not (stop_requested := list(row.select_for_update(no_key=True).values_list("stop_requested", flat=True))):
+            floors.hold(run.chat_id)
+        if not (stop_requested := _still_open.first(run.pk, run.worker)):
             return
         if stop_requested[0]:
             outcome = Outcome("cancelled")
         run.finished_at, run.waiting = timezone.now(), False
-        run.version = job.version or run.version
+        run.version_id = job.version.pk if job.version else run.version_id
         run.rounds = _rounds_traced(run) if rounds is None else rounds
         add_up_charges(run)
         try:
@@ -65,7 +79,7 @@ def _record(run: Run, outcome: Outcome) -> None:
     run.status, run.reason, run.why = outcome.status, outcome.reason, explain(outcome)
     run.capsule, run.reply = outcome.capsule, outcome.reply
     ending = ("status", "reason", "why", "capsule", "reply", "finished_at", "waiting", "version", "rounds")
-    run.save(update_fields=(*ending, *_TOTALS, "estimated", "demo"))
+    update(run, *ending, *_TOTALS, "estimated", "demo")
 
 
 def _rounds_traced(run: Run) -> int:
@@ -74,7 +88,7 @@ def _rounds_traced(run: Run) -> int:
 
 def add_up_charges(run: Run) -> None:
     """Sets the run's totals. A running run's row has none yet, so whoever shows one calls this."""
-    charges = list(Charge.objects.filter(run_id=run.pk).values_list(*_TOTALS, "estimated", "price_source"))
+    charges = _charges(run.pk)
     for index, name in enumerate(_TOTALS):
         setattr(run, name, sum(charge[index] for charge in charges))
     run.estimated = any(charge[-2] for charge in charges)
@@ -86,10 +100,7 @@ def _end_trace(run: Run, seq: int) -> None:
     finished = {"status": run.status, "reason": run.reason or None, "message": english(run.why) if run.why else None}
     events = [*([] if seq else [("run_started", started)]), ("run_finished", finished)]
     at = timezone.now()
-    Event.objects.bulk_create(
-        Event(run=run, seq=number, at=at, type=type, json=encode(data))
-        for number, (type, data) in enumerate(events, seq + 1)
-    )
+    store_events([(run.pk, number, at, type, encode(data)) for number, (type, data) in enumerate(events, seq + 1)])
 
 
 def cancel_run(actor: Actor, run: Run) -> None:

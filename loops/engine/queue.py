@@ -4,11 +4,12 @@ from typing import Any
 
 from loops import live
 from loops.models import Run, Team
+from loops.statements import insert
 
 
 def enqueue(team: Team, kind: str, **fields: Any) -> Run:
     """Call it inside the transaction that makes the run necessary, so that neither is stored without the other."""
-    run = Run.objects.create(team=team, kind=kind, **fields)
+    run = insert(Run(team=team, kind=kind, **fields))
     live.publish(live.ENGINES, "wake")
     tell_watchers(run)
     return run

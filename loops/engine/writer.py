@@ -10,14 +10,17 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
+from django.db.models import QuerySet
 
 from loops import live
 from loops.db import in_thread, writing
 from loops.llm.types import Attempt
 from loops.models import Charge, DailyUsage, Event, Run
+from loops.statements import Select, insert_rows
 from loops.teams.spending import local_day
 
 T = TypeVar("T")
+EventRow = tuple[int, int, datetime, str, str]  # run, seq, at, type, data
 log = logging.getLogger(__name__)
 BATCH_SECONDS = 0.02
 _AMOUNTS = ("input_tokens", "cached_tokens", "output_tokens", "microcredits")
@@ -26,7 +29,7 @@ _USAGE_KEY = ("team_id", "day", "task_id", "model", "price_source")
 
 @dataclass
 class Batch:
-    events: list[tuple[int, int, datetime, str, str]] = field(default_factory=list)
+    events: list[EventRow] = field(default_factory=list)
     charges: list[tuple[Run, int, datetime, Attempt]] = field(default_factory=list)
     tried: bool = False
 
@@ -76,28 +79,31 @@ class Writer:
                 return result
 
 
-def _insert(model: Any, columns: Sequence[str], rows: list[Any], ending: str = "") -> None:
-    """Plain SQL, because building model instances costs more than everything else in a round."""
-    names, marks = ", ".join(f'"{name}"' for name in columns), ", ".join(["%s"] * len(columns))
-    with connection.cursor() as cursor:
-        cursor.executemany(f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({marks}) {ending}", rows)
+@Select
+def _still_own(run_ids: list[int], worker: str) -> QuerySet[Any]:
+    runs = Run.objects.filter(pk__in=run_ids, worker=worker, status=Run.Status.RUNNING)
+    return runs.select_for_update(no_key=True).order_by("pk").values_list("pk")
 
 
 def _store(batch: Batch, worker: str) -> dict[int, int]:
     """Returns the last seq stored of each run. A run that is no longer this worker's keeps only its charges."""
-    adapt = connection.ops.adapt_datetimefield_value
     retrying, batch.tried = batch.tried, True
     with writing():
-        runs = Run.objects.filter(pk__in={event[0] for event in batch.events}, worker=worker, status=Run.Status.RUNNING)
-        own = set(runs.select_for_update(no_key=True).order_by("pk").values_list("pk", flat=True))
-        events = [(run, seq, adapt(at), type, data) for run, seq, at, type, data in batch.events if run in own]
-        _insert(Event, ("run_id", "seq", "at", "type", "json"), events, "ON CONFLICT DO NOTHING")
+        own = {pk for (pk,) in _still_own(list({event[0] for event in batch.events}) or [0], worker)}
+        events = [event for event in batch.events if event[0] in own]
+        store_events(events)
         if batch.charges:
             run, number, *_ = batch.charges[0]
             # A commit whose answer was lost may have gone through.
             if not (retrying and Charge.objects.filter(run_id=run.pk, number=number).exists()):
                 store_charges(batch.charges)
     return {event[0]: event[1] for event in events}
+
+
+def store_events(events: Sequence[EventRow]) -> None:
+    adapt = connection.ops.adapt_datetimefield_value
+    rows = ((run_id, seq, adapt(at), type, data) for run_id, seq, at, type, data in events)
+    insert_rows(Event, ("run_id", "seq", "at", "type", "json"), rows, "ON CONFLICT DO NOTHING")
 
 
 def store_charges(charges: Sequence[tuple[Run, int, datetime, Attempt]]) -> None:
@@ -113,9 +119,9 @@ def store_charges(charges: Sequence[tuple[Run, int, datetime, Attempt]]) -> None
         sums[run.team_id, adapt_day(local_day(run.team, at)), *subject].update(
             dict(zip(_AMOUNTS, amounts, strict=True))
         )
-    _insert(Charge, ("run_id", "number", "team_id", "at", "estimated", *_USAGE_KEY[2:], *_AMOUNTS), rows)
+    insert_rows(Charge, ("run_id", "number", "team_id", "at", "estimated", *_USAGE_KEY[2:], *_AMOUNTS), rows)
     additions = ", ".join(f"{name} = {DailyUsage._meta.db_table}.{name} + excluded.{name}" for name in _AMOUNTS)
     totals = [(*key, *(sums[key][name] for name in _AMOUNTS)) for key in sorted(sums)]
-    _insert(
+    insert_rows(
         DailyUsage, _USAGE_KEY + _AMOUNTS, totals, f"ON CONFLICT ({', '.join(_USAGE_KEY)}) DO UPDATE SET {additions}"
     )

@@ -7,6 +7,7 @@ from typing import Any
 from django_q.models import Schedule
 
 from loops.models import Task
+from loops.statements import insert
 
 FIRE = "loops.scheduling.firing.fire"
 # django-q2 fires all due rows of its own cluster in one transaction. Rows wait under this name, and the timer
@@ -23,8 +24,7 @@ def arm(task: Task, at: datetime | None) -> None:
         row = Schedule(
             name=task.pk, func=FIRE, args=repr(task.pk), next_run=at, cluster=WAITING, intended_date_kwarg="slot"
         )
-        row.save()
-        task.schedule_id = row.pk
+        task.schedule_id = insert(row).pk
 
 
 def call_at(at: datetime, function: Callable[..., Any], *arguments: int | str) -> None:

@@ -4,6 +4,7 @@ import logging
 from datetime import datetime, timedelta
 
 from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
@@ -15,6 +16,7 @@ from loops.scheduling.lifetime import pause, stop_if_spent
 from loops.scheduling.records import record
 from loops.scheduling.starting import is_busy, queue_run
 from loops.scheduling.watching import begin_check
+from loops.statements import Select, update
 from loops.teams.spending import limit_reached, local_day, next_day_begins
 from loops.wording import Wording, english, worded
 
@@ -23,15 +25,20 @@ LATE = timedelta(seconds=30)
 BUSY = worded(gettext_noop("Skipped: the last run was still going."))
 
 
+@Select
+def _due(task_id: str, slot: datetime) -> QuerySet[Task]:
+    tasks = Task.objects.select_for_update(of=["self"], no_key=True).select_related("team")
+    return tasks.filter(pk=task_id, next_fire_at=slot)
+
+
 def fire(task_id: str, slot: datetime) -> None:
     """Runs inside the scheduler's transaction. One broken task must not hold up the others."""
-    tasks = Task.objects.select_for_update(of=["self"], no_key=True).filter(pk=task_id, next_fire_at=slot)
     try:
         with transaction.atomic():
-            for task in tasks.select_related("team"):
+            for task in _due(task_id, slot):
                 task.schedule_id = None  # the scheduler deletes the row itself
                 _fire(task, slot)
-                task.save()
+                update(task)
     except (OperationalError, InterfaceError):
         log.exception("A fire met a database fault, and will be tried again", extra={"task": task_id})
     except Exception:

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Min
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 from django_q.brokers import Broker
@@ -19,8 +19,9 @@ from django_q.signing import SignedPackage
 from loops import live
 from loops.db import Lock, hold, in_thread, turn_to_write, writing
 from loops.models import Task
-from loops.scheduling.alarms import FIRE, arm
+from loops.scheduling.alarms import FIRE, WAITING, arm
 from loops.scheduling.firing import fire
+from loops.statements import Select
 
 LOOK_SECONDS = 0.2
 CHORE_SECONDS = 1
@@ -52,8 +53,18 @@ async def _call(path: str, *arguments: Any) -> None:
     await (function(*arguments) if inspect.iscoroutinefunction(function) else in_thread(function, *arguments))
 
 
+@Select
+def _earliest() -> QuerySet[Any]:
+    return Task.objects.exclude(next_fire_at=None).order_by("next_fire_at").values_list("next_fire_at")[:1]
+
+
+@Select
+def _released_rows(now: datetime) -> QuerySet[Any]:
+    return Schedule.objects.filter(next_run__lt=now).exclude(cluster=WAITING).values_list("pk")[:1]
+
+
 def earliest_fire() -> datetime | None:
-    return Task.objects.aggregate(at=Min("next_fire_at"))["at"]
+    return next((at for (at,) in _earliest()), None)
 
 
 def add_chores() -> None:
@@ -67,14 +78,17 @@ def add_chores() -> None:
 
 def run_schedules() -> None:
     """Fires a batch of the tasks that are due, and starts the chores that are."""
-    due = Task.objects.filter(next_fire_at__lt=timezone.now()).order_by("next_fire_at")
-    if due.exists():
+    now = timezone.now()
+    if (at := earliest_fire()) and at < now:
+        due = Task.objects.filter(next_fire_at__lt=now).order_by("next_fire_at")
         with writing():
             hold(Lock.SCHEDULING)
             rows = dict(due.values_list("pk", "schedule_id")[:BATCH])
             present = Schedule.objects.filter(pk__in=rows.values())
             if present.update(cluster=settings.Q_CLUSTER["name"]) < len(rows):
                 _replace_lost(rows, set(present.values_list("pk", flat=True)))
+    if not _released_rows(now):
+        return
     with turn_to_write():  # on PostgreSQL its row locks keep a second process from firing the same rows
         scheduler(broker=EngineBroker())
 
