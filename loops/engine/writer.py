@@ -33,6 +33,14 @@ class Batch:
     charges: list[tuple[Run, int, datetime, Attempt]] = field(default_factory=list)
     tried: bool = False
 
+    def by_run(self) -> list["Batch"]:
+        parts: dict[int, Batch] = defaultdict(Batch)
+        for event in self.events:
+            parts[event[0]].events.append(event)
+        for charge in self.charges:
+            parts[charge[0].pk].charges.append(charge)
+        return list(parts.values())
+
 
 class Writer:
     def __init__(self, worker: str) -> None:
@@ -60,8 +68,20 @@ class Writer:
                 self._timer.cancel()
             batch, self._batch, self._timer = self._batch, Batch(), None
             if batch.events or batch.charges:
-                for run_id, seq in (await self.insist(_store, batch, self.worker)).items():
-                    await live.send(live.run(run_id), "events", {"seq": seq})
+                await self._store(batch)
+
+    async def _store(self, batch: Batch) -> None:
+        try:
+            stored = await self.insist(_store, batch, self.worker)
+        except Exception:
+            if len(parts := batch.by_run()) == 1:
+                log.exception("The database refuses a run's events or charges")
+                return
+            for part in parts:  # one run's bad row must not cost the others theirs
+                await self._store(part)
+        else:
+            for run_id, seq in stored.items():
+                await live.send(live.run(run_id), "events", {"seq": seq})
 
     async def insist(self, function: Callable[..., T], *arguments: Any) -> T:
         """Runs a write in the writer's thread, again and again while the database is away or the disk is full."""
