@@ -39,6 +39,8 @@ class Scene:
     history: list[Said] = field(default_factory=list)  # the tail that opens the conversation
     notes: list[str] = field(default_factory=list)
     backdrop: str = ""  # character, persona, activated lore and injected memory
+    outline: str = ""  # in its place for an agent that only briefs the writer: what the writer already has
+    names: dict[str, str] = field(default_factory=dict)  # `char` and `user`, for macros in what the tools find
     lorebook_ids: list[int] = field(default_factory=list)
     active_lore: list[int] = field(default_factory=list)  # entries that the prompt already holds
     injected_memory: list[int] = field(default_factory=list)  # nodes that it already holds
@@ -51,7 +53,7 @@ class Scene:
     def opening(self, system_prompt: str, *, with_backdrop: bool) -> list[Said]:
         """The first request. What changes between runs stands after what does not."""
         notes = "".join(f"\n{number}. {text}" for number, text in enumerate(self.notes, 1))
-        parts = (system_prompt, self.backdrop if with_backdrop else "", notes and f"## Previous Notes{notes}")
+        parts = (system_prompt, self.backdrop if with_backdrop else self.outline, notes and f"## Previous Notes{notes}")
         system = "\n\n".join(part for part in parts if part)
         return [*([Said("system", system)] if system else []), *self.history, Said("user", self.request)]
 
