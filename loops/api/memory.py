@@ -1,3 +1,60 @@
-from ninja import Router
+from datetime import datetime
+from typing import Any
 
-router = Router(tags=["library"])
+from ninja import Query, Router, Status
+
+from loops.api.base import Request, Window, list_of, listed
+from loops.chat import memory
+from loops.chat.memory import NodeFields
+from loops.models import Chat
+
+from ninja import Schema
+from loops.validation import all_optional
+
+router = Router(tags=["memory"])
+NodePatch = all_optional(NodeFields, "NodePatch")
+
+
+class NodeOut(Schema):
+    id: int
+    title: str
+    text: str
+    type: str
+    pinned: bool
+    archived: bool
+    links: list[int]
+    floor: int | None
+    created_at: datetime
+
+
+def _shown(node: Any) -> dict[str, Any]:
+    fields = {name: getattr(node, name) for name in NodeOut.model_fields if name != "links"}
+    return fields | {"links": sorted({link.target_id for link in node.outgoing.all()})}
+
+
+@router.get("/chats/{int:chat_id}/memory", response=list_of(NodeOut))
+def list_memory(request: Request, chat_id: int, window: Query[Window], q: str = "") -> Any:
+    """Newest first. `q` keeps the nodes that contain it."""
+    nodes = memory.nodes_of(request.auth.find(Chat, chat_id).pk, q)
+    return listed(nodes.prefetch_related("outgoing"), window, _shown)
+
+
+@router.post("/chats/{int:chat_id}/memory", response={201: NodeOut})
+def create_node(request: Request, chat_id: int, body: NodeFields) -> Any:
+    return Status(201, _shown(memory.create_node(request.auth, request.auth.find(Chat, chat_id), body)))
+
+
+@router.get("/chats/{int:chat_id}/memory/{int:node_id}", response=NodeOut)
+def read_node(request: Request, chat_id: int, node_id: int) -> Any:
+    return _shown(memory.find_node(request.auth.find(Chat, chat_id), node_id))
+
+
+@router.patch("/chats/{int:chat_id}/memory/{int:node_id}", response=NodeOut)
+def update_node(request: Request, chat_id: int, node_id: int, body: NodePatch) -> Any:  # type: ignore[valid-type]
+    return _shown(memory.change_node(request.auth, request.auth.find(Chat, chat_id), node_id, body))
+
+
+@router.delete("/chats/{int:chat_id}/memory/{int:node_id}", response={204: None})
+def delete_node(request: Request, chat_id: int, node_id: int) -> Any:
+    memory.delete_node(request.auth, request.auth.find(Chat, chat_id), node_id)
+    return Status(204, None)

@@ -3,7 +3,7 @@ from loops.models.character import Avatar, Character
 from loops.models.chat import Chat, Message
 from loops.models.connection import Connection
 from loops.models.lorebook import Lorebook, LoreEntry
-from loops.models.memory import MemoryLink, MemoryNode
+from loops.models.memory import Memory, MemoryLink, MemoryNode
 from loops.models.note import Note
 from loops.models.notifier import Delivery, Notifier
 from loops.models.profile import Preset, Profile, ProfileVersion
@@ -30,6 +30,7 @@ __all__ = [
     "Lorebook",
     "McpServer",
     "Membership",
+    "Memory",
     "MemoryLink",
     "MemoryNode",
     "Message",

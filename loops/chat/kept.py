@@ -1,0 +1,33 @@
+"""Prepared lorebooks and memory graphs, which a process keeps between runs."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Sized
+from typing import Generic, TypeVar
+
+T = TypeVar("T", bound=Sized)
+
+
+class Kept(Generic[T]):
+    """Past `rows` in all, the least recently used goes. Values never change, so threads can share them."""
+
+    def __init__(self, rows: int) -> None:
+        self._room = rows
+        self._values: OrderedDict[int, T] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, key: int) -> T | None:
+        with self._lock:
+            if key in self._values:
+                self._values.move_to_end(key)
+            return self._values.get(key)
+
+    def put(self, key: int, value: T) -> T:
+        with self._lock:
+            if key in self._values:
+                self._room += len(self._values.pop(key)) + 1
+            self._values[key] = value
+            self._room -= len(value) + 1
+            while self._room < 0 and len(self._values) > 1:
+                self._room += len(self._values.popitem(last=False)[1]) + 1
+        return value

@@ -1,0 +1,83 @@
+"""The lorebooks that a chat has enabled, ready for activation and search. Each is prepared once for each revision."""
+
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+
+from django.db.models import Q, QuerySet
+
+from loops.chat.kept import Kept
+from loops.chat.lore_book import CompiledBook
+from loops.library.stored import entry_of
+from loops.models import Character, Chat, Lorebook, LoreEntry
+from loops.text import fold
+
+
+class Book:
+    def __init__(self, row: Lorebook) -> None:
+        self.pk, self.name, self.revision = row.pk, row.name, row.revision
+        entries = ((each.pk, entry_of(each)) for each in LoreEntry.objects.filter(book=row).only("data").order_by("pk"))
+        self.entries = {pk: entry for pk, entry in entries if not entry.disabled}
+        self.ids = {entry.uid: pk for pk, entry in self.entries.items()}
+        self.compiled = CompiledBook(
+            str(row.pk),
+            self.entries.values(),
+            name=row.name,
+            scan_depth=row.data.get("scan_depth"),
+            recursive_scanning=row.data.get("recursive_scanning"),
+        )
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    @cached_property
+    def searchable(self) -> list[tuple[int, str, str]]:
+        """Each entry's id, its title and keys (one to a line), and its content, folded."""
+        return [
+            (pk, fold("\n".join(filter(None, map(str.strip, (entry.title, *entry.keys))))), fold(entry.content))
+            for pk, entry in self.entries.items()
+        ]
+
+
+_KEPT: Kept[Book] = Kept(rows=120_000)
+_PREPARING = threading.Lock()  # so that runs which start together prepare a large book once
+
+
+def _prepared(pk: int, revision: int) -> Book | None:
+    def current() -> Book | None:
+        book = _KEPT.get(pk)
+        return book if book is not None and book.revision >= revision else None
+
+    if (book := current()) is not None:
+        return book
+    with _PREPARING:
+        if (book := current()) is None and (row := Lorebook.objects.filter(pk=pk).first()):
+            book = _KEPT.put(pk, Book(row))
+    return book
+
+
+def _in_order(revisions: dict[int, int], order: Sequence[int]) -> list[Book]:
+    books = (_prepared(pk, revisions[pk]) for pk in dict.fromkeys(order) if pk in revisions)
+    return [book for book in books if book is not None]
+
+
+def _revisions(team_id: int, which: Q) -> dict[int, int]:
+    return dict(Lorebook.objects.filter(which, team_id=team_id, published=True).values_list("pk", "revision"))
+
+
+def _ids(links: QuerySet) -> QuerySet:  # type: ignore[type-arg]
+    return links.values_list("lorebook_id", flat=True)
+
+
+def books_of(chat: Chat) -> list[Book]:
+    """In the order in which they get the budget: the chat's own, its character's, the team's."""
+    own, characters = _ids(Chat.lorebooks.through.objects.filter(chat_id=chat.pk)), []
+    if character := chat.character:
+        linked = _ids(Character.lorebooks.through.objects.filter(character_id=character.pk)).order_by("pk")
+        characters = [*filter(None, [character.book_id]), *linked]
+    revisions = _revisions(chat.team_id, Q(everywhere=True) | Q(pk__in=own) | Q(pk__in=characters))
+    return _in_order(revisions, [*own.order_by("pk"), *characters, *sorted(revisions)] if revisions else [])
+
+
+def books_by_id(team_id: int, ids: Sequence[int]) -> list[Book]:
+    return _in_order(_revisions(team_id, Q(pk__in=ids)), ids) if ids else []
