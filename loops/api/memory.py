@@ -1,14 +1,12 @@
 from datetime import datetime
 from typing import Any
 
-from ninja import Query, Router, Status
+from ninja import Query, Router, Schema, Status
 
 from loops.api.base import Request, Window, list_of, listed
 from loops.chat import memory
 from loops.chat.memory import NodeFields
 from loops.models import Chat
-
-from ninja import Schema
 from loops.validation import all_optional
 
 router = Router(tags=["memory"])

@@ -7,8 +7,11 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, Field
 
 from loops.access import Actor
+from loops.chat import floors
+from loops.chat.cast import macros_for
 from loops.db import writing
 from loops.errors import Conflict, Forbidden
+from loops.library.stored import card_of
 from loops.models import Character, Chat, Connection, Lorebook, Preset, Profile, Role, Run, Task, TeamOwned
 from loops.scheduling.lifetime import stop_for_closed_chat
 
@@ -47,6 +50,16 @@ def create_chat(actor: Actor, fields: ChatFields) -> Chat:
         return change_chat(actor, Chat.objects.create(team=actor.team, author=actor.user), fields)
 
 
+def _greet(chat: Chat, character: Character) -> None:
+    """An empty chat opens with the card's greeting. The alternates are its swipes."""
+    held, card = floors.locked(chat.pk), card_of(character)
+    if not held.length and card.greetings:
+        first, *others = texts = list(map(macros_for(chat, card).expand, card.greetings))
+        swipes = [{"text": text, "info": {}} for text in texts] if others else []
+        floors.add(held, "assistant", first, speaker=character.name, swipes=swipes)
+        chat.length = held.length
+
+
 def change_chat(actor: Actor, chat: Chat, fields: ChatFields) -> Chat:
     actor.require(Role.EDITOR)
     given = fields.model_dump(exclude_unset=True)
@@ -61,6 +74,8 @@ def change_chat(actor: Actor, chat: Chat, fields: ChatFields) -> Chat:
         for name, value in given.items():
             setattr(chat, name, actor.find(_LINKS[name], value) if name in _LINKS and value is not None else value)
         chat.save(update_fields=given)
+        if given.get("character") and chat.character:
+            _greet(chat, chat.character)
     return chat
 
 

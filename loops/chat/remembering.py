@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from django.db.models import Count, F, Max, QuerySet
 
@@ -10,6 +11,7 @@ from loops.chat.kept import Kept
 from loops.chat.recall import rank, recall
 from loops.chat.scene import Scene
 from loops.models import MemoryNode
+from loops.statements import Select
 from loops.text import estimate_tokens
 
 BUDGET_SHARE = 0.15  # memory's part of the context budget
@@ -37,17 +39,24 @@ class Index:
 _KEPT: Kept[Index] = Kept(rows=200_000)
 
 
+@Select
+def _size_and_revision(chat_id: int) -> QuerySet[Any]:
+    graph = MemoryNode.objects.filter(chat_id=chat_id).values("chat_id")
+    return graph.annotate(size=Count("*"), newest=Max("revision")).values_list("size", "newest")
+
+
 def index_of(chat_id: int) -> Index:
     """One query while nothing has changed; otherwise only the nodes written since are read."""
-    nodes = MemoryNode.objects.filter(chat_id=chat_id)
-    count, revision = nodes.aggregate(count=Count("*"), revision=Max("revision")).values()
+    count, revision = _size_and_revision.first(chat_id) or (0, 0)
     if not count:
         return Index()
     known = _KEPT.get(chat_id) or Index()
     if count == len(known) and revision <= known.revision:
         return known
-    rows = dict(known.rows)
-    for pk, folded, archived in sorted(nodes.filter(revision__gt=known.revision).values_list("pk", "folded", "archived")):
+    nodes, rows = MemoryNode.objects.filter(chat_id=chat_id), dict(known.rows)
+    for pk, folded, archived in sorted(
+        nodes.filter(revision__gt=known.revision).values_list("pk", "folded", "archived")
+    ):
         title, _, text = folded.partition("\n")
         rows[pk] = None if archived else (pk, title, text)
     if len(rows) != count:

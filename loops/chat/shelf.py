@@ -3,13 +3,15 @@
 import threading
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
 from loops.chat.kept import Kept
 from loops.chat.lore_book import CompiledBook
 from loops.library.stored import entry_of
-from loops.models import Character, Chat, Lorebook, LoreEntry
+from loops.models import Chat, Lorebook, LoreEntry
+from loops.statements import Select
 from loops.text import fold
 
 
@@ -61,23 +63,28 @@ def _in_order(revisions: dict[int, int], order: Sequence[int]) -> list[Book]:
     return [book for book in books if book is not None]
 
 
-def _revisions(team_id: int, which: Q) -> dict[int, int]:
-    return dict(Lorebook.objects.filter(which, team_id=team_id, published=True).values_list("pk", "revision"))
+def _revisions(team_id: int, which: Q) -> QuerySet[Any]:
+    return Lorebook.objects.filter(which, team_id=team_id, published=True).values_list("pk", "revision")
 
 
-def _ids(links: QuerySet) -> QuerySet:  # type: ignore[type-arg]
-    return links.values_list("lorebook_id", flat=True)
+def _own(chat_id: int) -> QuerySet[Any]:
+    return Chat.lorebooks.through.objects.filter(chat_id=chat_id).values_list("lorebook_id", flat=True)
+
+
+@Select
+def _of_chat_and_team(team_id: int, chat_id: int) -> QuerySet[Any]:
+    return _revisions(team_id, Q(everywhere=True) | Q(pk__in=_own(chat_id)))
 
 
 def books_of(chat: Chat) -> list[Book]:
     """In the order in which they get the budget: the chat's own, its character's, the team's."""
-    own, characters = _ids(Chat.lorebooks.through.objects.filter(chat_id=chat.pk)), []
+    revisions = dict(_of_chat_and_team(chat.team_id, chat.pk))
+    order = list(_own(chat.pk).order_by("pk")) if revisions else []
     if character := chat.character:
-        linked = _ids(Character.lorebooks.through.objects.filter(character_id=character.pk)).order_by("pk")
-        characters = [*filter(None, [character.book_id]), *linked]
-    revisions = _revisions(chat.team_id, Q(everywhere=True) | Q(pk__in=own) | Q(pk__in=characters))
-    return _in_order(revisions, [*own.order_by("pk"), *characters, *sorted(revisions)] if revisions else [])
+        order += [*filter(None, [character.book_id]), *character.lorebooks.order_by("pk").values_list("pk", flat=True)]
+        revisions.update(_revisions(chat.team_id, Q(pk__in=order)))
+    return _in_order(revisions, [*order, *sorted(revisions)])
 
 
 def books_by_id(team_id: int, ids: Sequence[int]) -> list[Book]:
-    return _in_order(_revisions(team_id, Q(pk__in=ids)), ids) if ids else []
+    return _in_order(dict(_revisions(team_id, Q(pk__in=ids))), ids)

@@ -58,7 +58,9 @@ class Story:
         chat, macros = self.chat, replace(self.macros, values={**self.macros.values, **self.lore.outlets()})
         if not self.scene.stored:  # the caller brings a character and a persona of its own
             return Sheet(macros, lore=self.lore, memory=self.memory)
-        return Sheet(macros, self.card, chat.persona, chat.authors_note, chat.authors_note_depth, self.lore, self.memory)
+        return Sheet(
+            macros, self.card, chat.persona, chat.authors_note, chat.authors_note_depth, self.lore, self.memory
+        )
 
     def set_scene(self) -> None:
         """Activates lore and recalls memory, and writes the result into the scene."""
