@@ -9,48 +9,54 @@ import django
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from qloop_site.data_folder import DATABASE, data_folder, stored_key
+from qloop_site.data_folder import data_folder, database_settings, stored_key
+from qloop_site.environment import read_environment
 
-env = environ.Env()
+env = read_environment()
 SITE_DIR = Path(__file__).parent
 # A wheel carries templates and styles inside this package; a checkout has them beside it.
 ASSETS_DIR = SITE_DIR if (SITE_DIR / "templates").is_dir() else SITE_DIR.parent
 DATA_DIR = data_folder()
 
-DEBUG = env.bool("QLOOP_DEBUG", False)
-EMBEDDED = not env.str("DATABASE_URL", "")
-REDIS_URL = env.str("REDIS_URL", "")
-PUBLIC_URL = env.str("QLOOP_PUBLIC_URL", "").rstrip("/")
-MAX_LIVE_TASKS = env.int("QLOOP_MAX_LIVE_TASKS", 1000)
-MAX_RUNS_AT_ONCE = env.int("QLOOP_MAX_RUNS_AT_ONCE", 1200)
+DEBUG = env.QLOOP_DEBUG
+EMBEDDED = not env.DATABASE_URL
+REDIS_URL = env.REDIS_URL
+PUBLIC_URL = str(env.QLOOP_PUBLIC_URL or "")
+TRUSTED_PROXIES = env.QLOOP_TRUSTED_PROXIES
+METRICS_TOKEN = env.QLOOP_METRICS_TOKEN
+MAX_LIVE_TASKS = env.QLOOP_MAX_LIVE_TASKS
+MAX_RUNS_AT_ONCE = env.QLOOP_MAX_RUNS_AT_ONCE
+DRAIN_SECONDS = env.QLOOP_DRAIN_SECONDS
+MIGRATION_COPY = env.QLOOP_MIGRATION_COPY
 MAX_BODY_BYTES = 2**20
 MAX_IMPORT_BYTES = 100 * 2**20
+MAX_SOCKET_MESSAGE_BYTES = 2**16
 
-SECRET_KEY = env.str("QLOOP_SECRET_KEY", "") or (stored_key(DATA_DIR) if EMBEDDED else "")
+SECRET_KEY = env.QLOOP_SECRET_KEY or (stored_key(DATA_DIR) if EMBEDDED else "")
 if not SECRET_KEY:
     raise ImproperlyConfigured("With DATABASE_URL, set QLOOP_SECRET_KEY: every process needs the same one.")
 
 DATABASES: dict[str, dict[str, Any]]
 if EMBEDDED:
-    DATABASES = {
-        "default": {
-            "ENGINE": "django.db.backends.sqlite3",
-            "NAME": DATA_DIR / DATABASE,
-            "CONN_MAX_AGE": None,
-            "OPTIONS": {
-                "transaction_mode": "IMMEDIATE",
-                "timeout": 20,
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-            },
-        }
-    }
+    DATABASES = {"default": database_settings(DATA_DIR)}
 else:
-    DATABASES = {"default": env.db_url("DATABASE_URL") | {"CONN_HEALTH_CHECKS": True}}
-    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 16, "timeout": 10}
+    DATABASES = {"default": environ.Env.db_url_config(env.DATABASE_URL) | {"CONN_HEALTH_CHECKS": True}}
+    DATABASES["default"]["OPTIONS"] = {
+        "connect_timeout": 5,
+        "tcp_user_timeout": 15_000,
+        # A process that freezes inside a transaction must not keep its locks from the others.
+        "options": "-c idle_in_transaction_session_timeout=30s",
+        **DATABASES["default"].get("OPTIONS", {}),
+        # The pool doubles its pause between reconnections; giving up early makes the next request try afresh.
+        "pool": {"min_size": 1, "max_size": 20, "timeout": 5, "reconnect_timeout": 2, "max_idle": 60},
+    }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CHANNEL_LAYERS = {
-    "default": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
+    "default": {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [{"address": REDIS_URL, "socket_connect_timeout": 2, "socket_keepalive": True}]},
+    }
     if REDIS_URL
     else {"BACKEND": "loops.layer.LocalLayer", "CONFIG": {"capacity": 1000}}
 }
@@ -73,6 +79,7 @@ INSTALLED_APPS = [
     "lucide",
 ]
 MIDDLEWARE = [
+    "qloop_site.health.HealthMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -133,7 +140,7 @@ CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"] if PUBLIC_URL el
 if _public.scheme == "https":
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^metrics$"]
+    SECURE_SSL_HOST = _public.netloc
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 CONTENT_SECURITY_POLICY = {
@@ -154,7 +161,15 @@ LOCALE_PATHS = [SITE_DIR / "locale"]
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"console": {"class": "logging.StreamHandler"}},
-    "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}},
+    "formatters": {"lines": {"()": "qloop_site.logs.Lines", "as_json": env.QLOOP_LOG_FORMAT == "json"}},
+    "filters": {"repeats": {"()": "qloop_site.logs.Repeats"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "lines", "filters": ["repeats"]}},
+    # Libraries stay at warnings whatever the level is: below that, they log URLs, headers and bodies.
+    "root": {"handlers": ["console"], "level": "ERROR" if env.QLOOP_LOG_LEVEL == "error" else "WARNING"},
+    "loggers": {
+        **{name: {"level": env.QLOOP_LOG_LEVEL.upper()} for name in ("loops", "studio", "qloop_site")},
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        "django-q": {"handlers": ["console"], "propagate": False},
+    },
 }

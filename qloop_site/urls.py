@@ -3,6 +3,7 @@ from django.urls import include, path
 from loops.api import chats, library, memory, profiles, reach, runs, tasks, team, usage
 from loops.api.base import api
 from qloop_site.health import healthz
+from qloop_site.metrics import metrics
 from studio import api as studio
 
 for module in (team, profiles, chats, memory, runs, tasks, usage, library, reach, studio):
@@ -10,6 +11,7 @@ for module in (team, profiles, chats, memory, runs, tasks, usage, library, reach
 
 urlpatterns = [
     path("healthz", healthz),
+    path("metrics", metrics),
     path("api/v1/", api.urls),
     path("v1/", include("loops.api.openai")),
     path("", include("loops.web.urls")),
