@@ -1,0 +1,12 @@
+from django.apps import AppConfig
+
+
+class StudioConfig(AppConfig):
+    name = "studio"
+
+    def ready(self) -> None:
+        from loops.engine.job import JOBS
+
+        JOBS.update(
+            studio="studio.agent.StudioJob", trial="studio.rehearsal.TrialJob", replay="studio.rehearsal.ReplayJob"
+        )

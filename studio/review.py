@@ -1,0 +1,97 @@
+"""A draft's changes as its author reviews them, with a mark on those that cost more or act on the world."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from loops.agent.tool import Effect
+from loops.engine.job import preset_for
+from loops.llm import prices
+from loops.llm.types import Usage
+from loops.models import Team
+from loops.profiles.settings import CapsuleInject, ProfileSettings
+from loops.profiles.versions import changes
+from loops.teams.connections import find_endpoint
+from loops.text import estimate_tokens
+from studio.fields import REFERENCES, TEXTS, all_switches
+from studio.models import Draft
+
+NOTABLE_TOKENS = 200  # that a text must add to every request before it is marked
+_TYPICAL_ROUND = Usage(3000, 0, 300)
+
+
+@dataclass(frozen=True)
+class Change:
+    team: Team
+    field: str
+    before: Any
+    after: Any
+    dropped: bool = False
+
+    @property
+    def is_text(self) -> bool:
+        return self.field in TEXTS
+
+    @property
+    def label(self) -> str:
+        head, _dot, rest = self.field.partition(".")
+        if head == "tools":
+            return _("Tool %(name)s") % {"name": rest.replace(".", "_", 1)}
+        if head == "capsule_inject":
+            return _("Capsule: %(field)s") % {"field": _(CapsuleInject.model_fields[rest].title or rest)}
+        return _(ProfileSettings.model_fields[head].title or head)
+
+    @property
+    def shown(self) -> list[str]:
+        """Both values, in words."""
+        return [self._in_words(value) for value in (self.before, self.after)]
+
+    def _in_words(self, value: Any) -> str:
+        if model := REFERENCES.get(self.field):
+            found = model._default_manager.filter(team=self.team, pk=value or 0).first()
+            return str(found) if found else _("deleted") if value else _("the team's default")
+        return (_("on") if value else _("off")) if isinstance(value, bool) else str(value)
+
+    @property
+    def acts(self) -> bool:
+        if not (self.field.startswith("tools.") and self.after):
+            return False
+        acting = (each for each in all_switches(self.team) if each.effect is Effect.OUTSIDE)
+        return any(self.field == f"tools.{each.namespace}.{each.verb}" for each in acting)
+
+    @property
+    def costs_more(self) -> bool:
+        before, after = self.before, self.after
+        match self.field:
+            case "max_rounds" | "wall_clock_budget_ms":
+                return after > before
+            case "output":
+                return after == "capsule"  # the reply is one more request
+            case "connection":
+                return self._price(after) > self._price(before)
+            case "preset":
+                presets = (preset_for(self.team, each) for each in (before, after))
+                before, after = (each.opening + each.closing for each in presets)
+            case _ if not self.is_text:
+                return False
+        return estimate_tokens(after) - estimate_tokens(before) >= NOTABLE_TOKENS
+
+    def _price(self, connection_id: int | None) -> int:
+        endpoint = find_endpoint(self.team, connection_id)
+        return prices.charge(endpoint, _TYPICAL_ROUND).microcredits if endpoint and endpoint.wire != "demo" else 0
+
+
+def review(draft: Draft) -> list[Change]:
+    return [Change(draft.team, *each) for each in changes(draft.before, draft.after)]
+
+
+def dropped(draft: Draft) -> list[Change]:
+    found = []
+    for field, value in draft.dropped.items():
+        before = draft.base
+        for name in field.split(".", 2):
+            before = (before or {}).get(name, False)
+        if before != value:
+            found.append(Change(draft.team, field, before, value, dropped=True))
+    return found
