@@ -5,7 +5,7 @@ class StudioConfig(AppConfig):
     name = "studio"
 
     def ready(self) -> None:
-        from loops.engine.job import JOBS
+        from loops.engine.kinds import JOBS
 
         JOBS.update(
             studio="studio.agent.StudioJob", trial="studio.rehearsal.TrialJob", replay="studio.rehearsal.ReplayJob"

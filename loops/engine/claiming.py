@@ -23,11 +23,13 @@ from loops.teams.spending import limit_reached
 LEASE = timedelta(seconds=14)
 BATCH = 25  # keeps the transaction short, and lets other workers take a share
 TEAM_SHARE = 0.85  # of an engine's places; the rest stay free for other teams
+QUEUED, RUNNING = Run.Status.QUEUED.value, Run.Status.RUNNING.value
 
 
 class Open(NamedTuple):
     pk: int
     team_id: int
+    task_id: str | None
     lane: str
     status: str
     waiting: bool
@@ -64,12 +66,13 @@ def _held(worker: str) -> QuerySet[Any]:
 def _choose(worker: str) -> list[int]:
     """People first; then each team takes its turn, the least busy first. One run at a time in a lane."""
     rows = [Open(*row) for row in _open_runs(timezone.now())]
-    running = [row for row in rows if row.status == Run.Status.RUNNING and not row.waiting]
+    running = [row for row in rows if row.status == RUNNING and not row.waiting]
     busy_lanes = {row.lane for row in running}
+    busy_tasks = {row.task_id for row in rows if row.task_id and row.status == RUNNING}  # waiting or not
     load = Counter(row.team_id for row in running if row.worker == worker)
     room = min(settings.MAX_RUNS_AT_ONCE - load.total(), BATCH)
     ranked = []
-    queued = (row for row in rows if row.status == Run.Status.QUEUED)
+    queued = (row for row in rows if row.status == QUEUED and row.task_id not in busy_tasks)
     for row in sorted(queued, key=lambda row: (not row.attended, row.pk)):
         if not (row.lane and row.lane in busy_lanes) and load[row.team_id] < settings.MAX_RUNS_AT_ONCE * TEAM_SHARE:
             busy_lanes.add(row.lane)

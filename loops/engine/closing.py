@@ -46,6 +46,8 @@ def close_run(job: Job, outcome: Outcome, *, seq: int | None = None, rounds: int
             return
         if stop_requested[0]:
             outcome = Outcome("cancelled")
+        if run.waiting:
+            run.approvals.filter(status="pending").update(status="withdrawn")
         run.finished_at, run.waiting = timezone.now(), False
         run.version_id = job.version.pk if job.version else run.version_id
         run.rounds = _rounds_traced(run) if rounds is None else rounds

@@ -15,6 +15,7 @@ from loops.agent.loop import ask, run_agent
 from loops.agent.tool import Tool
 from loops.chat.scene import Scene
 from loops.db import in_thread
+from loops.engine.kinds import JOBS
 from loops.engine.outcomes import Explained
 from loops.engine.trace import Trace
 from loops.llm.conversation import Conversation
@@ -27,14 +28,6 @@ from loops.tools import catalogue, connected
 from loops.tools.context import ToolContext
 from loops.tools.loop import loop_stop, notify, schedule_wakeup
 from loops.wording import worded
-
-# Another app adds its kinds when it starts.
-JOBS: dict[str, str] = {
-    Run.Kind.CHAT: "loops.chat.turn.ChatJob",
-    Run.Kind.TASK: "loops.scheduling.turn.TaskJob",
-    Run.Kind.EXTRACTION: "loops.chat.extraction.ExtractionJob",
-    Run.Kind.ENDPOINT: "loops.chat.endpoint.EndpointJob",
-}
 
 
 class CannotRun(Exception):

@@ -2,6 +2,7 @@
 
 import logging
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import QuerySet
@@ -9,7 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_noop
 
 from loops.db import writing
-from loops.models import DailyUsage, Run, Task, Team
+from loops.models import Chat, DailyUsage, Run, Task, Team
 from loops.notifying.deliveries import tell_team
 from loops.scheduling.alarms import arm
 from loops.scheduling.lifetime import pause, stop_if_spent
@@ -26,6 +27,12 @@ BUSY = worded(gettext_noop("Skipped: the last run was still going."))
 
 
 @Select
+def _hold_chat(task_id: str) -> QuerySet[Any]:
+    """Before its task, as every other writer does."""
+    return Chat.objects.select_for_update(of=["self"], no_key=True).filter(tasks=task_id).values_list("pk")
+
+
+@Select
 def _due(task_id: str, slot: datetime) -> QuerySet[Task]:
     tasks = Task.objects.select_for_update(of=["self"], no_key=True).select_related("team")
     return tasks.filter(pk=task_id, next_fire_at=slot)
@@ -35,6 +42,7 @@ def fire(task_id: str, slot: datetime) -> None:
     """Runs inside the scheduler's transaction. One broken task must not hold up the others."""
     try:
         with transaction.atomic():
+            _hold_chat(task_id)
             for task in _due(task_id, slot):
                 task.schedule_id = None  # the scheduler deletes the row itself
                 _fire(task, slot)
@@ -59,19 +67,21 @@ def _set_aside(task_id: str) -> None:
 
 def _fire(task: Task, slot: datetime) -> None:
     now, timetable = timezone.now(), task.timetable
-    if is_busy(task):  # its caps are looked at when that run ends
-        record(task, "skipped", BUSY)
-        arm(task, timetable.next_after(now) or now + timedelta(minutes=1))
-        return
-    stop_if_spent(task)
+    busy = is_busy(task)
+    if not busy:  # otherwise its caps are looked at when that run ends
+        stop_if_spent(task)
     if task.status != Task.Status.ACTIVE:
         arm(task, None)
         return
     if now - slot > LATE:
         template = gettext_noop("Slots missed while the server was down: %(count)s. One run catches up.")
         record(task, "missed", worded(template, count=1 + timetable.count_between(slot, now)))
-    arm(task, timetable.next_after(now))
-    start(task, slot)
+    if busy:
+        record(task, "skipped", BUSY)
+        arm(task, timetable.next_after(now) or now + timedelta(minutes=1))
+    else:
+        arm(task, timetable.next_after(now))
+        start(task, slot)
 
 
 def start(task: Task, slot: datetime | None = None) -> Run | None:
