@@ -7,9 +7,9 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from loops.errors import Forbidden, NotFound
-from loops.models import Membership, Role, Team, TeamOwned, User
+from loops.models import Membership, Role, Team, TeamOwned, Token, User
 
-M = TypeVar("M", bound=TeamOwned)
+M = TypeVar("M", bound=TeamOwned | Membership | Token)
 _RANKS: dict[str, int] = {Role.VIEWER: 0, Role.EDITOR: 1, Role.OWNER: 2}
 
 

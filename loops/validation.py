@@ -1,8 +1,10 @@
 """Fields are declared once, as pydantic models. This turns their complaints into a refusal that names the field."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from django.core.exceptions import ValidationError as DjangoValidationError
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ValidationError, create_model
 
@@ -19,6 +21,17 @@ class FieldRefusal(Refusal):
         self.problems = dict(problems)
 
 
+@contextmanager
+def about(field: str) -> Iterator[None]:
+    """Makes a refusal, or the complaint of one of Django's validators, name this field."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise FieldRefusal({field: refusal.message}) from None
+    except DjangoValidationError as fault:
+        raise FieldRefusal({field: " ".join(fault.messages)}) from None
+
+
 def _problem(error: Mapping[str, Any]) -> str:
     context = error.get("ctx", {})
     sentences = {
@@ -30,6 +43,7 @@ def _problem(error: Mapping[str, Any]) -> str:
         "greater_than_equal": _("Use %(ge)s or more."),
         "less_than_equal": _("Use %(le)s or less."),
         "literal_error": _("Use one of %(expected)s."),
+        "enum": _("Use one of %(expected)s."),
         "int_parsing": _("Use a whole number."),
     }
     return sentences[error["type"]] % context if error["type"] in sentences else f"{error['msg']}."

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import orjson
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 from ninja import NinjaAPI, Schema
 from ninja.errors import HttpError, ValidationError
@@ -20,19 +20,14 @@ from pydantic import BeforeValidator, Field
 
 from loops.access import Actor
 from loops.credits import MICRO
-from loops.errors import Refusal, TooFast
-from loops.refusing import refused
+from loops.errors import NotFound, Refusal, TooFast
+from loops.refusing import Unauthorized, refused
 from loops.teams.tokens import actor_for_token
 from loops.text import clean_json
 from loops.validation import refusal_of
 
 MAX_NESTING = 64
 BURST, REQUESTS_A_SECOND = 2000, 200
-
-
-class Unauthorized(Refusal):
-    status = 401
-    code = "unauthorized"
 
 
 class Request(HttpRequest):
@@ -107,6 +102,11 @@ api = NinjaAPI(title="qloop", version="1", auth=token_auth, parser=JsonParser(),
 @api.exception_handler(Refusal)
 def _refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     return refused(request, refusal)
+
+
+@api.exception_handler(Http404)
+def _unknown(request: HttpRequest, fault: Http404) -> HttpResponse:
+    return refused(request, NotFound(_("There is nothing at this address.")))
 
 
 @api.exception_handler(ValidationError)

@@ -2,17 +2,21 @@
 
 from typing import Any
 
+from django.http import HttpResponse
 from ninja import Query, Router, Schema, Status
 from pydantic import Field
 
-from loops.api.base import Credits, Request, Window, list_of, listed
+from loops.api import members
+from loops.api.base import Credits, Request, Window, answer, list_of, listed
+from loops.later import Later
 from loops.models import Connection, Team
-from loops.teams.connections import ConnectionFields, delete_connection, fields_of, save_connection
+from loops.teams.connections import ConnectionFields, delete_connection, drafted, fields_of, save_connection
 from loops.teams.settings import TeamChange, change_team
 from loops.teams.spending import spent_today
 from loops.validation import all_optional
 
 router = Router(tags=["team"])
+router.add_router("", members.router)
 ConnectionChange = all_optional(ConnectionFields, "ConnectionChange")
 
 
@@ -59,6 +63,14 @@ def _shown(connection: Connection) -> dict[str, Any]:
     return fields_of(connection) | {"id": connection.pk, "has_key": bool(connection.sealed_api_key)}
 
 
+def _saving(request: Request, draft: Connection, status: int) -> Later:
+    async def save() -> HttpResponse:
+        await save_connection(request.auth, draft)
+        return answer(ConnectionOut, _shown(draft), status)
+
+    return Later(save)
+
+
 @router.get("/team", response=TeamOut)
 def read_team(request: Request) -> Team:
     return request.auth.team
@@ -76,14 +88,19 @@ def list_connections(request: Request, window: Query[Window]) -> Any:
 
 @router.post("/connections", response={201: ConnectionOut})
 def create_connection(request: Request, body: ConnectionFields) -> Any:
-    return Status(201, _shown(save_connection(request.auth, body.model_dump(exclude_unset=True))))
+    return _saving(request, drafted(request.auth, body.model_dump(exclude_unset=True)), 201)
+
+
+@router.get("/connections/{int:connection_id}", response=ConnectionOut)
+def read_connection(request: Request, connection_id: int) -> Any:
+    return _shown(request.auth.find(Connection, connection_id))
 
 
 @router.patch("/connections/{int:connection_id}", response=ConnectionOut)
 def update_connection(request: Request, connection_id: int, body: ConnectionChange) -> Any:  # type: ignore[valid-type]
     """A new `base_url` drops the stored key, unless `api_key` comes with it."""
     connection = request.auth.find(Connection, connection_id)
-    return _shown(save_connection(request.auth, body.model_dump(exclude_unset=True), connection))  # type: ignore[attr-defined]
+    return _saving(request, drafted(request.auth, body.model_dump(exclude_unset=True), connection), 200)  # type: ignore[attr-defined]
 
 
 @router.delete("/connections/{int:connection_id}", response={204: None})

@@ -47,7 +47,12 @@ class Membership(models.Model):
     read_up_to = models.BigIntegerField(default=0)  # the last task record that this member has seen in the inbox
 
     class Meta:
+        verbose_name = _("member")
         constraints = [models.UniqueConstraint(fields=["team", "user"], name="one_membership")]
+
+    @classmethod
+    def readable_by(cls, member: "Membership") -> Q:
+        return Q(team_id=member.team_id)
 
 
 class TeamOwned(models.Model):
@@ -69,6 +74,13 @@ class Token(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(default=timezone.now)
 
+    class Meta:
+        verbose_name = _("token")
+
+    @classmethod
+    def readable_by(cls, member: Membership) -> Q:
+        return Q(membership=member)
+
 
 class Invitation(TeamOwned):
     role = models.CharField(max_length=10, choices=Role)
@@ -78,3 +90,7 @@ class Invitation(TeamOwned):
 
     class Meta:
         verbose_name = _("invitation")
+
+    @classmethod
+    def readable_by(cls, member: Membership) -> Q:
+        return Q(team_id=member.team_id, expires_at__gt=timezone.now())

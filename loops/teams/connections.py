@@ -3,19 +3,19 @@
 import os
 from decimal import Decimal
 from typing import Annotated, Any
-from urllib.parse import urlsplit
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 from pydantic import BaseModel, ConfigDict, Field
 
 from loops.access import Actor
-from loops.db import writing
-from loops.errors import Conflict
+from loops.db import in_thread, writing
+from loops.errors import Conflict, Refusal
 from loops.llm.types import Endpoint, Prices, Wire
 from loops.models import Connection, Profile, Role, Team
+from loops.outbound.addresses import check_url, parse_url
 from loops.teams.audit import audit
-from loops.validation import FieldRefusal, checked
+from loops.validation import FieldRefusal, about, checked
 
 ENVIRONMENT = "environment"
 Price = Annotated[Decimal, Field(ge=0, le=100_000, decimal_places=8)]
@@ -48,6 +48,7 @@ def drafted(actor: Actor, given: dict[str, Any], connection: Connection | None =
     actor.require(Role.OWNER)
     fields = checked(ConnectionFields, (fields_of(connection) if connection else {}) | given)
     connection = connection or Connection(team=actor.team)
+    fields.base_url = fields.base_url.removesuffix("/chat/completions")  # as providers' examples give it
     if fields.wire != "demo" and not _is_plain_url(fields.base_url):
         raise FieldRefusal({"base_url": _("Use an address such as https://api.example.com/v1, with no key in it.")})
     if fields.api_key and not (fields.api_key.isascii() and fields.api_key.isprintable()):
@@ -55,8 +56,10 @@ def drafted(actor: Actor, given: dict[str, Any], connection: Connection | None =
     prices = (fields.input_price, fields.output_price)
     if None in prices and (prices != (None, None) or fields.cached_input_price is not None):
         raise FieldRefusal({"output_price": _("Give both the input and the output price, or no price at all.")})
-    if fields.fallback is not None and actor.find(Connection, fields.fallback) == connection:
-        raise FieldRefusal({"fallback": _("A connection cannot be its own fallback.")})
+    if fields.fallback is not None:
+        fallback = actor.find(Connection, fields.fallback)
+        if fallback == connection or fallback.wire == "demo":  # scripted answers would pass a failure off as a success
+            raise FieldRefusal({"fallback": _("The fallback must be another connection, to a real model.")})
 
     if fields.base_url != connection.base_url:  # a key must not follow a URL that someone else chose
         connection.api_key, connection.trusted = "", actor.user.is_superuser
@@ -72,20 +75,29 @@ def drafted(actor: Actor, given: dict[str, Any], connection: Connection | None =
 
 def _is_plain_url(url: str) -> bool:
     try:
-        parts = urlsplit(url)
-        return (
-            parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and "@" not in parts.netloc
-        )
-    except ValueError:
+        parsed = parse_url(url)
+    except Refusal:
         return False
+    return url.isprintable() and parsed.raw_user is None and parsed.raw_password is None
 
 
-def save_connection(actor: Actor, given: dict[str, Any], connection: Connection | None = None) -> Connection:
-    connection = drafted(actor, given, connection)
+async def check_place(draft: Connection) -> None:
+    """Refuses a private address now, with the reason. Each request checks again as it connects."""
+    if draft.wire != "demo" and not draft.trusted:
+        with about("base_url"):
+            await check_url(draft.base_url)
+
+
+async def save_connection(actor: Actor, draft: Connection) -> None:
+    await check_place(draft)
+    await in_thread(store_connection, actor, draft)
+
+
+def store_connection(actor: Actor, draft: Connection) -> None:
     with writing():
-        connection.save()
-        audit(actor, gettext_noop("Saved the connection %(name)s."), name=connection.name)
-    return connection
+        draft.save()
+        template = gettext_noop("Saved the connection %(name)s, to the model %(model)s.")
+        audit(actor, template, name=draft.name, model=draft.model)
 
 
 def delete_connection(actor: Actor, connection: Connection) -> None:

@@ -6,8 +6,10 @@ from functools import cached_property, partial, wraps
 from typing import Any
 
 from django.contrib.auth.views import redirect_to_login
+from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
 from django.forms import BaseForm
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed, QueryDict
 from django.shortcuts import redirect
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
@@ -18,7 +20,7 @@ from loops.access import Actor
 from loops.errors import Forbidden, NotFound, Refusal
 from loops.later import Later
 from loops.models import Chat, Membership, Role, TaskRecord, Team
-from loops.refusing import refused
+from loops.refusing import FOR_PROGRAMS, in_error_format, refused
 from loops.text import clean
 from loops.validation import FieldRefusal
 
@@ -31,8 +33,9 @@ class PageRequest(HttpRequest):
 
 
 def actor_for(user: Any, team_id: int | None) -> Actor | None:
-    """The user in the chosen team, or else in their first."""
-    members = list(Membership.objects.filter(user=user).select_related("team").order_by("id"))
+    """The user in the chosen team, or else in their first. A socket's user is stale once the password has changed."""
+    current = Membership.objects.filter(user=user, user__password=user.password, user__is_active=True)
+    members = list(current.select_related("team").order_by("id"))
     if not (member := next((each for each in members if each.team_id == team_id), members[0] if members else None)):
         return None
     member.user = user
@@ -54,7 +57,7 @@ def open_page(*methods: str) -> Callable[[View], View]:
         def cleaned(request: PageRequest, **arguments: Any) -> HttpResponseBase:
             if request.method not in methods:
                 return HttpResponseNotAllowed(methods)
-            _clean_input(request)
+            request.POST = _cleaned(request.POST)  # type: ignore[assignment]
             return view(request, **arguments)
 
         cleaned.methods = methods  # type: ignore[attr-defined]
@@ -89,17 +92,29 @@ def to_login(request: HttpRequest) -> HttpResponse:
     return go_to(request, redirect_to_login(request.get_full_path() if returnable else "/").url)
 
 
-def _clean_input(request: HttpRequest) -> None:
+def _cleaned(given: QueryDict) -> QueryDict:
     """Browsers send a text area's line breaks as CRLF."""
-    for name in ("GET", "POST"):
-        data = getattr(request, name).copy()
-        for key, values in data.lists():
-            data.setlist(key, [clean(value).replace("\r\n", "\n") for value in values])
-        setattr(request, name, data)
+    data = given.copy()
+    for key, values in data.lists():
+        data.setlist(key, [clean(value).replace("\r\n", "\n") for value in values])
+    return data
 
 
 def go_to(request: HttpRequest, url: str) -> HttpResponse:
     return HttpResponseClientRedirect(url) if request.headers.get("HX-Request") else redirect(url)
+
+
+def page_of(request: HttpRequest, rows: QuerySet[Any], size: int = 50) -> "Page[Any]":
+    return Paginator(rows, size).get_page(request.GET.get("page"))
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """What to bind a form to."""
+    return request.POST if request.method == "POST" else None
+
+
+def status_of(*forms: BaseForm) -> int:
+    return 422 if any(form.errors for form in forms) else 200
 
 
 @contextmanager
@@ -121,10 +136,14 @@ class PageMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        if for_program := request.path.startswith(FOR_PROGRAMS):
+            translation.activate("en")
+        request.path_info = clean(request.path_info)
+        request.GET = _cleaned(request.GET)  # type: ignore[assignment]
         response = self.get_response(request)
         if isinstance(response, Later):
             response.refused = partial(refused, request)
-        return response
+        return in_error_format(request, response) if for_program else response
 
     def process_exception(self, request: HttpRequest, fault: Exception) -> HttpResponse | None:
         return refused(request, fault) if isinstance(fault, Refusal) else None
@@ -135,7 +154,12 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """Plain text, because this comes before the middleware that a page needs."""
     message = _("This request cannot be read. If the site has another host name, set QLOOP_PUBLIC_URL to it.")
+    if request.path.startswith(FOR_PROGRAMS):
+        refusal = Refusal(message, "bad_request")
+        refusal.status = 400
+        return refused(request, refusal)
     return HttpResponse(message, "text/plain; charset=utf-8", 400)
 
 

@@ -13,7 +13,7 @@ from django.views.decorators.cache import never_cache
 from loops.models import Chat, User
 from loops.teams.connections import find_endpoint
 from loops.teams.first_start import claim_path
-from loops.web.pages import PageRequest, actor_for, open_page
+from loops.web.pages import PageRequest, actor_for, open_page, posted, status_of
 
 
 class LoginForm(AuthenticationForm):
@@ -43,12 +43,12 @@ def login(request: PageRequest) -> HttpResponse:
     onward = onward if onward.startswith("/") and url_has_allowed_host_and_scheme(onward, None) else "/"
     if not User.objects.exists():
         return redirect("/")
-    form = LoginForm(request, request.POST if request.method == "POST" else None)
+    form = LoginForm(request, posted(request))
     if form.is_valid():
         sign_in(request, form.get_user())
     if request.user.is_authenticated:
         return redirect(onward)
-    status = 422 if form.is_bound else 200
+    status = status_of(form)
     if getattr(request, "axes_locked_out", False):
         request.axes_locked_out = False  # type: ignore[attr-defined]  # or axes would answer with bare text
         minutes = settings.AXES_COOLOFF_TIME.seconds // 60
