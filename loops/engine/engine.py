@@ -25,6 +25,7 @@ from loops.wording import worded
 log = logging.getLogger(__name__)
 POLL_SECONDS = 0.5  # behind the channel layer, which may lose news
 RENEW_SECONDS = 3
+YIELD_SECONDS = 3
 
 
 class Engine:
@@ -36,7 +37,7 @@ class Engine:
         self._runs: dict[int, asyncio.Task[None]] = {}  # the work, and then the storing of its outcome
         self._wake = asyncio.Event()
         self._duties: list[asyncio.Task[None]] = []
-        self._draining = False
+        self._draining = self._backlog = False
         self._renewed_at = time.monotonic()
 
     async def start(self) -> None:
@@ -90,12 +91,12 @@ class Engine:
         self._wake.clear()
         if self._draining:
             return
-        jobs, more = await in_thread(claiming.claim, self.worker, threads=self.writer.thread)
+        jobs, self._backlog = await in_thread(claiming.claim, self.worker, threads=self.writer.thread)
         for job in jobs:
             trace = Trace(job.run, self.writer)
             self._work[job.run.pk] = asyncio.create_task(_perform(job, trace))
             self._runs[job.run.pk] = asyncio.create_task(self._see_through(job, trace))
-        if more:
+        if self._backlog:
             self._wake.set()
 
     async def _see_through(self, job: Job, trace: Trace) -> None:
@@ -107,12 +108,20 @@ class Engine:
             # `close_run` makes an interruption a cancellation where a stop was requested.
             outcome = Outcome("failed", "interrupted") if work.cancelled() else work.result()
             await self.writer.flush()
+            if not job.run.attended and not work.cancelled():
+                await self._let_others_start()
             await self.writer.insist(lambda: close_run(job, outcome, seq=trace.seq, rounds=trace.rounds))
         except Exception:
             log.exception("A run could not be closed; its lease will lapse", extra={"run": run_id})
         finally:
             del self._runs[run_id]
             self._wake.set()
+
+    async def _let_others_start(self) -> None:
+        """When many tasks are due together, starting the rest on time matters more than filing a result at once."""
+        until = time.monotonic() + YIELD_SECONDS
+        while (self.timer.behind or self._backlog) and not self._draining and time.monotonic() < until:  # noqa: ASYNC110
+            await asyncio.sleep(0.2)
 
     async def _keep_leases(self) -> None:
         await asyncio.sleep(POLL_SECONDS)

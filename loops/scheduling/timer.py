@@ -105,6 +105,7 @@ class Timer:
     def __init__(self) -> None:
         self.thread = ThreadPoolExecutor(1, "qloop-timer")
         self.ran_at = 0.0
+        self.behind = self._was_due = False  # behind: more tasks were due than one batch fired
 
     async def start(self) -> None:
         await in_thread(add_chores, threads=self.thread)
@@ -116,6 +117,8 @@ class Timer:
         """Returns how long to sleep: until the next fire, if that comes before the next look."""
         at = earliest_fire()
         wait = (at - timezone.now()).total_seconds() if at else LOOK_SECONDS
+        self.behind = wait < 0 and self._was_due
+        self._was_due = wait < 0
         if wait < 0 or time.monotonic() - self.ran_at > CHORE_SECONDS:
             run_schedules()
             self.ran_at = time.monotonic()
