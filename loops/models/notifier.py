@@ -2,6 +2,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from loops.errors import Conflict
 from loops.models.team import TeamOwned
 from loops.sealing import Sealed
 
@@ -17,6 +18,14 @@ class Notifier(TeamOwned):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def kind(self) -> str | None:
+        """The URL's scheme, which is all that is ever shown of it. None if it cannot be read."""
+        try:
+            return self.url.partition("://")[0].lower()
+        except Conflict:
+            return None
 
 
 class Delivery(TeamOwned):
@@ -37,3 +46,4 @@ class Delivery(TeamOwned):
 
     class Meta:
         verbose_name = _("delivery")
+        indexes = [models.Index(fields=["team", "-id"])]

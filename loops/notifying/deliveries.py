@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import timedelta
+from weakref import WeakValueDictionary
 
 from django.db.models import F
 from django.utils import timezone
@@ -9,7 +10,7 @@ from django.utils import timezone
 from loops import live
 from loops.db import in_thread, writing
 from loops.errors import Refusal
-from loops.models import Delivery, Notifier, Run, Task, Team
+from loops.models import Delivery, Run, Task, Team
 from loops.outbound.errors import OutboundError
 from loops.outbound.notifications import send
 from loops.scheduling.alarms import call_at
@@ -19,13 +20,18 @@ from loops.text import shorten
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 4, 300
 GIVE_UP_AFTER = timedelta(hours=24)
 SENDING = timedelta(seconds=90)  # a process that dies while it sends holds the delivery this long
+LATE = timedelta(minutes=2)
+
+_turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
 
-def deliver(team_id: int, notifier_id: int, text: str, task: Task | None = None) -> Delivery:
-    title = f"qloop {task.pk}: {shorten(' '.join(task.prompt[:200].split()), 60)}" if task else "qloop"
-    delivery = Delivery.objects.create(team_id=team_id, notifier_id=notifier_id, task=task, title=title, text=text)
-    live.spawn_on_commit(attempt, delivery.pk)
-    return delivery
+def deliver(team: Team, notifier_id: int, text: str, task: Task | None = None) -> None:
+    secrets = secrets_of(team)
+    title = f"qloop {task.pk}: {shorten(' '.join(redact(task.prompt, secrets).split()), 60)}" if task else "qloop"
+    delivery = Delivery.objects.create(
+        team=team, notifier_id=notifier_id, task=task, title=title.rstrip(": "), text=redact(text, secrets)
+    )
+    live.spawn_on_commit(attempt, notifier_id, delivery.pk)
 
 
 def tell_task(task: Task, text: str, *, team_too: bool = False) -> None:
@@ -33,7 +39,7 @@ def tell_task(task: Task, text: str, *, team_too: bool = False) -> None:
     default = Team.objects.values_list("default_notifier", flat=True).get(pk=task.team_id) if team_too else None
     for notifier_id in {task.notifier_id, default}:
         if notifier_id:
-            deliver(task.team_id, notifier_id, text, task)
+            deliver(task.team, notifier_id, text, task)
 
 
 def tell_team(team: Team, text: str) -> None:
@@ -41,7 +47,7 @@ def tell_team(team: Team, text: str) -> None:
     used = Task.objects.filter(team=team, status__in=Task.LIVE).values_list("notifier", flat=True).distinct()
     for notifier_id in {*used, team.default_notifier_id}:
         if notifier_id:
-            deliver(team.pk, notifier_id, text)
+            deliver(team, notifier_id, text)
 
 
 def notify_from_run(run: Run, text: str) -> bool:
@@ -57,30 +63,40 @@ def notify_from_run(run: Run, text: str) -> bool:
     return not repeated
 
 
-async def attempt(delivery_id: int) -> None:
-    if not (taken := await in_thread(_take, delivery_id)):
-        return
-    delivery, notifier = taken
+async def attempt(notifier_id: int, delivery_id: int) -> None:
+    """One at a time for each notifier, so that messages arrive in order and a slow receiver holds up no other."""
+    async with _turns.setdefault(notifier_id, asyncio.Lock()):
+        error = "The server stopped while it was sending."
+        taking = asyncio.ensure_future(in_thread(_take, delivery_id))
+        try:
+            if delivery := await asyncio.shield(taking):
+                error = await try_sending(delivery)
+        finally:  # also when the server stops, so that the next one need not wait
+            if delivery := await taking:
+                await in_thread(_settle, delivery, error)
+
+
+async def try_sending(delivery: Delivery) -> str:
+    """Why it did not arrive, or nothing."""
+    text = delivery.text
+    if timezone.now() - delivery.created_at > LATE:  # newer news may have overtaken it
+        text += f"\n(Delayed: this was written at {delivery.created_at:%Y-%m-%d %H:%M} UTC.)"
     try:
-        secrets = await in_thread(secrets_of, delivery.team)
-        await send(notifier.url, redact(delivery.title, secrets), redact(delivery.text, secrets))
-        error = ""
+        await send(delivery.notifier.url, delivery.title, text)
     except (OutboundError, Refusal) as fault:
-        error = fault.message
-    except asyncio.CancelledError:  # the server is stopping: the next one need not wait
-        await in_thread(_settle, delivery, "The server stopped while it was sending.")
-        raise
-    await in_thread(_settle, delivery, error)
+        return fault.message
+    except Exception as fault:  # its text could quote the URL
+        return f"Sending failed with {type(fault).__name__}."
+    return ""
 
 
-def _take(delivery_id: int) -> tuple[Delivery, Notifier] | None:
+def _take(delivery_id: int) -> Delivery | None:
     now = timezone.now()
     with writing():
         due = Delivery.objects.filter(pk=delivery_id, next_attempt_at__lte=now)
-        if not due.update(next_attempt_at=now + SENDING, attempts=F("attempts") + 1):
+        if not due.update(next_attempt_at=now + SENDING, attempts=F("attempts") + 1, error=""):
             return None
-        delivery = Delivery.objects.select_related("notifier", "team").get(pk=delivery_id)
-    return delivery, delivery.notifier
+        return Delivery.objects.select_related("notifier").get(pk=delivery_id)
 
 
 def _settle(delivery: Delivery, error: str) -> None:
@@ -90,11 +106,13 @@ def _settle(delivery: Delivery, error: str) -> None:
         if error and now - delivery.created_at < GIVE_UP_AFTER:
             pause = min(FIRST_RETRY_SECONDS * 2 ** min(delivery.attempts - 1, 10), LAST_RETRY_SECONDS)
             status, again = Delivery.Status.PENDING, now + timedelta(seconds=pause)
-            call_at(again, attempt, delivery.pk)
+            call_at(again, attempt, delivery.notifier_id, delivery.pk)
         Delivery.objects.filter(pk=delivery.pk).update(status=status, error=error, next_attempt_at=again)
 
 
 async def send_forgotten() -> None:
     """A chore: deliveries whose process died before it could send them."""
-    due = Delivery.objects.filter(next_attempt_at__lte=timezone.now()).values_list("pk", flat=True)[:200]
-    await asyncio.gather(*map(attempt, await in_thread(list, due)))
+    due = Delivery.objects.filter(next_attempt_at__lte=timezone.now()).order_by("pk").values_list("notifier", "pk")
+    busy = list(_turns)  # their deliveries are standing in line here already
+    for notifier_id, delivery_id in await in_thread(list, due.exclude(notifier__in=busy)[:1000]):
+        live.spawn(attempt, notifier_id, delivery_id)

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 from loops.errors import Refusal
 from loops.i18n import gettext as _
 from loops.outbound.errors import OutboundError
-from loops.outbound.redaction import redact
+from loops.outbound.redaction import redact_headers
 from loops.text import clean, clean_json, shorten
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ async def call_tool(target: McpTarget, name: str, arguments: dict[str, Any]) -> 
     text = "\n".join(map(_block_text, result.content))
     if not text and result.structured_content is not None:
         text = orjson.dumps(result.structured_content).decode()
-    text = redact(clean(text), target.headers)
+    text = redact_headers(clean(text), target.headers)
     if result.is_error:
         raise OutboundError("MCP_TOOL_FAILED", shorten(text, 2000) or _("The tool failed and gave no reason."))
     return text

@@ -16,7 +16,7 @@ from loops.i18n import gettext as _
 from loops.outbound.addresses import parse_url
 from loops.outbound.errors import OutboundError
 from loops.outbound.mcp_transport import GuardedTransport
-from loops.outbound.redaction import redact
+from loops.outbound.redaction import redact_headers
 from loops.text import clean, shorten
 
 if TYPE_CHECKING:
@@ -130,7 +130,7 @@ class Link:
                 message = _("The connection to the MCP server was lost. A call under way may have taken effect.")
                 return OutboundError("UNREACHABLE", message)
             case MCPError() if self.connected:
-                reason = shorten(redact(clean(error.message), self.target.headers), 500)
+                reason = shorten(redact_headers(clean(error.message), self.target.headers), 500)
                 return OutboundError("MCP_FAILED", _("The MCP server refused: %(reason)s") % {"reason": reason})
         message = _("The answer is not that of an MCP server. Check its address: most end in /mcp.")
         return OutboundError("MCP_FAILED", message)

@@ -53,6 +53,18 @@ def check_notifier_url(url: str) -> None:
     _service(url)
 
 
+async def check_notifier_host(url: str) -> None:
+    """For forms: an early refusal under the address rule."""
+    scheme, service = await asyncio.to_thread(_service, url)
+    # A host with no dot may be a topic or a token, which no name server should be asked about.
+    if scheme.removesuffix("s") in _SELF_HOSTED and re.search(r"[.:]|^localhost$", service.host or ""):
+        await check_host(*_place(service))
+
+
+def _place(service: Any) -> tuple[str, int]:
+    return service.host.strip("[]"), service.port or (443 if service.secure else 80)
+
+
 async def send(url: str, title: str, body: str) -> None:
     """One attempt. Storing and retrying are the caller's."""
     try:
@@ -116,7 +128,7 @@ def _check_options(options: dict[str, str]) -> None:
 async def _check_behind_proxy(service: Any) -> None:
     """Apprise obeys the environment's proxy, and the guard on its sockets would then see only the proxy."""
     try:
-        await check_host(service.host.strip("[]"), service.port or (443 if service.secure else 80))
+        await check_host(*_place(service))
     except AddressRefused as refusal:
         raise OutboundError("ADDRESS_REFUSED", refusal.message) from None
 

@@ -14,7 +14,7 @@ from loops.outbound.addresses import parse_url
 from loops.outbound.client import Fetched, fetch
 from loops.outbound.errors import OutboundError
 from loops.outbound.json_paths import compile_path, pick
-from loops.outbound.redaction import redact
+from loops.outbound.redaction import redact_headers
 
 MAX_BODY_CHARS = 20_000
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
@@ -119,7 +119,7 @@ def _is_json(content: bytes) -> bool:
 
 
 def _result(fetched: Fetched, headers: Mapping[str, str], jmespath: str) -> dict[str, Any]:
-    text = redact(fetched.text, headers)
+    text = redact_headers(fetched.text, headers)
     result: dict[str, Any] = {"status": fetched.status, "body": text}
     try:
         value = result["body"] = orjson.loads(text)
@@ -138,5 +138,5 @@ def _result(fetched: Fetched, headers: Mapping[str, str], jmespath: str) -> dict
         result.update(body=f"{text[:half]}\n[…]\n{text[half:][-half:]}", truncated=True)
         result.setdefault("note", "The body was cut. Narrow it with jmespath, or ask for fewer items.")
     if link := _NEXT_LINK.search(fetched.headers.get("link", "")):
-        result["next_page"] = redact(link[1], headers)
+        result["next_page"] = redact_headers(link[1], headers)
     return result

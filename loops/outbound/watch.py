@@ -16,7 +16,7 @@ from loops.outbound.client import Fetched, fetch
 from loops.outbound.errors import OutboundError
 from loops.outbound.json_paths import MAX_EXPRESSION_CHARS, compile_path, pick
 from loops.outbound.pages import is_html
-from loops.outbound.redaction import redact
+from loops.outbound.redaction import redact_headers
 from loops.text import clean, shorten
 
 __all__ = ["Sight", "check_selector", "look", "what_changed"]
@@ -69,7 +69,7 @@ async def look(url: str, select: str = "", headers: Mapping[str, str] | None = N
 def _content(fetched: Fetched, select: str, headers: Mapping[str, str] | None) -> str:
     from loops.outbound import markup
 
-    source = redact(fetched.text, headers)
+    source = redact_headers(fetched.text, headers)
     try:
         value = orjson.loads(source)
     except orjson.JSONDecodeError:

@@ -1,9 +1,8 @@
 """The watch gate: a fire first fetches the page, with no model, and runs only if it has changed."""
 
-import asyncio
 from datetime import datetime, timedelta
 
-from django.utils import timezone
+from django.utils import timezone, translation
 from django.utils.translation import gettext_noop
 
 from loops import live
@@ -12,6 +11,8 @@ from loops.db import in_thread
 from loops.errors import Refusal
 from loops.models import HttpService, Run, Task, Watched
 from loops.notifying.deliveries import tell_task
+from loops.outbound.addresses import parse_url
+from loops.outbound.client import is_under
 from loops.outbound.watch import Sight, look, what_changed
 from loops.scheduling.lifetime import holding
 from loops.scheduling.records import record
@@ -20,6 +21,7 @@ from loops.teams.redaction import redact, secrets_of
 from loops.wording import english, worded
 
 FORGOTTEN_AFTER = timedelta(seconds=45)
+_FAULT = gettext_noop("Scheduled task %(id)s cannot watch its page. %(fault)s")
 
 
 def begin_check(task: Task, slot: datetime | None) -> None:
@@ -29,40 +31,52 @@ def begin_check(task: Task, slot: datetime | None) -> None:
 
 
 async def check(task_id: str, slot: datetime | None = None, force: bool = False) -> Run | None:
-    task = await in_thread(lambda: Task.objects.select_related("team").get(pk=task_id))
-    try:
-        headers, base_url, secrets = await in_thread(_access, task)
-        sight = await look(task.watch_url, task.select, headers, base_url)
-        sight = Sight(redact(sight.state, secrets), redact(sight.fault, secrets))
-    except Refusal as refusal:
-        sight = Sight("", refusal.message)
+    task = await in_thread(Task.objects.select_related("team").filter(pk=task_id).first)
+    if not task:
+        return None
+    with translation.override(None):  # a fault is compared with the last one, whoever asked for this check
+        try:
+            url, headers, base_url, secrets = await in_thread(_access, task)
+            sight = await look(url, task.select, headers, base_url)
+            sight = Sight(redact(sight.state, secrets), redact(sight.fault, secrets))
+        except Refusal as refusal:
+            sight = Sight("", refusal.message)
     return await in_thread(_decide, task, sight, slot, force)
 
 
-def _access(task: Task) -> tuple[dict[str, str], str, list[str]]:
-    """A URL under one of the team's HTTP services gets that service's headers."""
+def _access(task: Task) -> tuple[str, dict[str, str], str, list[str]]:
+    """A URL under one of the team's HTTP services gets that service's secrets."""
     services = sorted(HttpService.objects.filter(team=task.team), key=lambda each: -len(each.url))
     for service in services:
-        base = service.url.rstrip("/")
-        if "GET" in service.methods and f"{task.watch_url}/".startswith((f"{base}/", f"{base}?")):
-            return service.headers, service.url, secrets_of(task.team)
-    return {}, "", secrets_of(task.team)
+        if "GET" in service.methods and is_under(task.watch_url, service.url):
+            url = parse_url(task.watch_url).update_query(service.query) if service.query else task.watch_url
+            return str(url), service.headers, service.url, secrets_of(task.team)
+    return task.watch_url, {}, "", secrets_of(task.team)
 
 
-def _decide(task: Task, sight: Sight, slot: datetime | None, force: bool) -> Run | None:
+def _change(task: Task, sight: Sight) -> str:
     before = Watched.objects.filter(task=task).values_list("state", flat=True).first()
-    change = "" if sight.fault or sight.state == before else what_changed(before, sight.state)
-    with holding(task) as task:
+    return "" if sight.fault or sight.state == before else what_changed(before, sight.state)
+
+
+def _decide(fetched_for: Task, sight: Sight, slot: datetime | None, force: bool) -> Run | None:
+    change = _change(fetched_for, sight)  # outside the lock, since a page can be large
+    with holding(fetched_for) as task:
         task.checking_since = None
-        if task.status != Task.Status.ACTIVE or is_busy(task):
+        edited = (task.watch_url, task.select) != (fetched_for.watch_url, fetched_for.select)
+        if edited or task.status != Task.Status.ACTIVE or is_busy(task):
             return None
+        if task.last_run_id != fetched_for.last_run_id:  # a run that ended meanwhile may have been shown the same
+            change = _change(task, sight)
         task.checks += 1
         live.publish(live.team(task.team_id), "task", task=task.pk)
         if sight.fault:
             _report(task, sight.fault)
             return queue_run(task, slot, watch={"change": f"It could not be read: {sight.fault}"}) if force else None
+        if task.why and task.why.get("template") == _FAULT:
+            tell_task(task, f"Scheduled task {task.pk} can watch its page again.", team_too=True)
         if change or force:
-            shown = change or f"It has not changed.\n{what_changed(None, sight.state)}"
+            shown = change or what_changed(sight.state, sight.state)
             return queue_run(task, slot, watch={"state": sight.state, "change": shown})
         task.why = None
         task.quiet_checks += 1
@@ -71,7 +85,7 @@ def _decide(task: Task, sight: Sight, slot: datetime | None, force: bool) -> Run
 
 def _report(task: Task, fault: str) -> None:
     """Once for each new fault. The checks go on, since they are free and the page may mend."""
-    why = worded(gettext_noop("Scheduled task %(id)s cannot watch its page. %(fault)s"), id=task.pk, fault=fault)
+    why = worded(_FAULT, id=task.pk, fault=fault)
     if task.why != why:
         task.why = why
         floors.announce(floors.locked(task.chat_id), why, task=task.pk, failed=True)
@@ -80,6 +94,7 @@ def _report(task: Task, fault: str) -> None:
 
 
 async def check_forgotten() -> None:
-    """A chore."""
+    """A chore: checks whose process died during the fetch."""
     marked = Task.objects.filter(checking_since__lt=timezone.now() - FORGOTTEN_AFTER).values_list("pk", flat=True)
-    await asyncio.gather(*map(check, await in_thread(list, marked[:200])))
+    for task_id in await in_thread(list, marked[:200]):
+        live.spawn(check, task_id)

@@ -1,40 +1,32 @@
-"""Keeps a team's secrets out of what its tools bring back."""
+"""Finds a team's secrets, so that they can be kept out of what its tools bring back."""
 
-import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
-from urllib.parse import quote
 
+from django.db.models import Model
+
+from loops.errors import Conflict
 from loops.models import Connection, HttpService, McpServer, Notifier, Team
+from loops.outbound.redaction import redact, secrets_in_headers, secrets_in_url, spellings
 
-MIN_SECRET = 6  # shorter values, such as "true" or "v3", would blot out ordinary text
-
-
-def _stored(team: Team) -> Iterator[str]:
-    yield from (os.environ.get("OPENAI_API_KEY", ""), team.search_key)
-    yield from (each.api_key for each in Connection.objects.filter(team=team).exclude(sealed_api_key=""))
-    yield from (each.url for each in Notifier.objects.filter(team=team))
-    for service in (*HttpService.objects.filter(team=team), *McpServer.objects.filter(team=team)):
-        for name, value in service.headers.items():
-            if name.lower() not in ("accept", "content-type", "user-agent") and not name.lower().endswith("version"):
-                yield from (value, value.rpartition(" ")[2])  # with and without "Bearer"
+__all__ = ["redact", "secrets_of"]
 
 
 def secrets_of(team: Team) -> list[str]:
-    """Each secret as it is, and as JSON and URLs spell it; the longest first."""
-    plain = {each for each in _stored(team) if len(each) >= MIN_SECRET}
-    spellings = {form for each in plain for form in (each, json.dumps(each)[1:-1], quote(each, safe=""))}
-    return sorted(spellings, key=len, reverse=True)
+    """For `redact`."""
+    found = [os.environ.get("OPENAI_API_KEY", "")]
 
+    def collect(rows: Iterable[Model], read: Callable[[Any], Iterable[str]]) -> None:
+        for row in rows:
+            with suppress(Conflict):  # what cannot be read is sent nowhere, and must not stop the other tools
+                found.extend(read(row))
 
-def redact(value: Any, secrets: list[str]) -> Any:
-    """A text or JSON value without those secrets."""
-    if isinstance(value, str):
-        for secret in secrets:
-            value = value.replace(secret, "[secret]")
-    elif isinstance(value, dict):
-        return {redact(key, secrets): redact(each, secrets) for key, each in value.items()}
-    elif isinstance(value, list):
-        return [redact(each, secrets) for each in value]
-    return value
+    collect([team], lambda row: [row.search_key])
+    collect(Connection.objects.filter(team=team).only("sealed_api_key"), lambda row: [row.api_key])
+    collect(Notifier.objects.filter(team=team), lambda row: secrets_in_url(row.url))
+    for services in (HttpService.objects, McpServer.objects):
+        rows = services.filter(team=team).only("sealed_headers", "sealed_query")
+        collect(rows, lambda row: (*secrets_in_headers(row.headers), *secrets_in_headers(row.query)))
+    return spellings(found)

@@ -62,7 +62,7 @@ async def test_calls_share_one_client_and_carry_the_headers(server, target):
 
 async def test_pictures_and_echoed_keys_are_replaced(target):
     assert await call_tool(target, "photo", {}) == "The shelves:\n[image not shown: image/png]"
-    assert await call_tool(target, "count", {"item": "open-sesame"}) == "7 of [hidden]"
+    assert await call_tool(target, "count", {"item": "open-sesame"}) == "7 of [secret]"
 
 
 async def test_a_failing_or_unknown_tool_is_an_error_and_the_next_call_works(target):

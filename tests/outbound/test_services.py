@@ -38,7 +38,7 @@ async def test_no_path_or_redirect_leaves_the_base(site, other_site):
 async def test_an_echoed_key_cannot_be_read_even_through_a_filter(site):
     api = site.page(rb'{"key": "open\/sesame"}')
     result = await call_service(api.url, KEY, "GET", "", jmespath="reverse(key)")
-    assert result["body"] == "[hidden]"[::-1]
+    assert result["body"] == "[secret]"[::-1]
 
 
 async def test_an_errors_body_is_not_filtered_away(site):

@@ -82,7 +82,7 @@ async def test_a_services_key_is_sent_but_never_shown(site):
     page = site.page({"you": "open-sesame"})
     sight = await look(page.url, headers={"X-Key": "open-sesame"}, stay_under=site.url)
     assert page.requests[0].headers["X-Key"] == "open-sesame"
-    assert "[hidden]" in sight.state
+    assert "[secret]" in sight.state
 
 
 @pytest.mark.parametrize("select", ["", "a[", "p >", "((", "(" * 900, "a" * 2000, "|".join(["[@,@]"] * 40)])

@@ -1,0 +1,79 @@
+"""A task's secret URL. A call fires the task under its caps, and the body reaches the agent as data."""
+
+import secrets
+from datetime import timedelta
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+
+from loops.access import Actor
+from loops.chat import floors
+from loops.db import writing
+from loops.errors import Conflict, NotFound
+from loops.models import Role, Run, Task
+from loops.scheduling.lifetime import holding
+from loops.scheduling.records import record
+from loops.scheduling.starting import queue_run
+from loops.scheduling.tasks import require_ready
+from loops.sealing import digest
+from loops.teams.audit import audit
+from loops.teams.redaction import redact, secrets_of
+from loops.text import clean
+from loops.wording import worded
+
+BURST = timedelta(seconds=2)  # a run waits this long for more calls
+MAX_BODY_CHARS, MAX_RUN_CHARS, MAX_BODIES = 12_000, 24_000, 50
+
+
+def make_webhook(actor: Actor, task: Task) -> str:
+    """Returns the path, which is not stored and so is known only now. An earlier one stops working."""
+    secret = secrets.token_urlsafe(32)
+    _set(actor, task, digest(secret), gettext_noop("Made a new webhook URL for task %(id)s."))
+    return f"/hooks/{secret}"
+
+
+def remove_webhook(actor: Actor, task: Task) -> None:
+    _set(actor, task, None, gettext_noop("Removed the webhook URL of task %(id)s."))
+
+
+def _set(actor: Actor, task: Task, webhook_digest: str | None, template: str) -> None:
+    actor.require(Role.EDITOR)
+    with holding(task) as held:
+        if webhook_digest and held.status == Task.Status.STOPPED:
+            raise Conflict(_("This task has stopped, so a webhook could not fire it."), "task_stopped")
+        if held.webhook_digest != webhook_digest:
+            task.webhook_digest = held.webhook_digest = webhook_digest
+            record(held, "changed", worded(template, id=task.pk), user=actor.user)
+            audit(actor, template, id=task.pk)
+
+
+def receive(secret: str, body: bytes) -> Run:
+    """The run that will be shown this body: the one that has not started yet, or else a new one."""
+    if not (task := Task.objects.select_related("team").filter(webhook_digest=digest(secret)).first()):
+        raise NotFound(_("No task has this webhook URL. It may have been replaced."))
+    text = redact(clean(body.decode("utf-8-sig", "replace")), [secret, *secrets_of(task.team)]).strip()
+    if len(text) > MAX_BODY_CHARS:
+        text = f"{text[:MAX_BODY_CHARS]}\n[{len(text) - MAX_BODY_CHARS} more characters not shown]"
+    with writing():
+        floors.locked(task.chat_id)  # the chat, its runs, its tasks: the order of every writer
+        run = Run.objects.select_for_update(no_key=True).filter(task=task, status=Run.Status.QUEUED).first()
+        with holding(task) as task:
+            require_ready(task)
+            if task.max_turns is not None and task.turns_used >= task.max_turns:
+                raise Conflict(_("This task is on its last turn, so it will not run again."), "task_stopped")
+            run = run or queue_run(task, due_at=timezone.now() + BURST)
+            _add(run, text or "(The call had no body.)")
+    return run
+
+
+def _add(run: Run, text: str) -> None:
+    """The newest bodies that fit, after a count of the others."""
+    dropped = run.input.get("webhooks_dropped", 0)
+    bodies = [*run.input.get("webhook", [])[bool(dropped) :], text]
+    while len(bodies) > MAX_BODIES or sum(map(len, bodies)) > MAX_RUN_CHARS:
+        del bodies[0]
+        dropped += 1
+    notice = [f"[The bodies of {dropped} earlier calls are not shown.]"] if dropped else []
+    run.input |= {"webhook": notice + bodies, "webhooks_dropped": dropped}
+    run.save(update_fields=["input"])
