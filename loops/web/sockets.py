@@ -35,6 +35,7 @@ class LiveSocket(AsyncWebsocketConsumer):
     actor: Actor
     cursor: dict[str, Any]  # the page's hidden inputs: what it already shows
     pause = 0.0  # the least time between two refreshes
+    following: frozenset[str] = frozenset()  # more groups, which `refresh` may change
 
     def subscribe(self, **route: Any) -> list[str]:
         """The groups to hear. Find the subject through `self.actor`, whose refusal closes the socket."""
@@ -100,21 +101,38 @@ class LiveSocket(AsyncWebsocketConsumer):
             self._pump.cancel()
 
     async def _keep_fresh(self) -> None:
+        clock, next_poll = asyncio.get_running_loop().time, 0.0
         try:
             while True:
-                self._changed.clear()
-                news, self._news = self._news, []
-                if html := await in_thread(self._refresh, news):
+                news: list[live.News] = []
+                if clock() < next_poll and self._news:
+                    news, self._news = self._news, []
+                else:  # also amid a stream of news, since a poll is what checks access
+                    next_poll = clock() + POLL_SECONDS
+                followed = self.following
+                html = await in_thread(self._refresh, news)
+                await self._follow(followed)
+                if html:
                     await self.send(html)
                 await asyncio.sleep(self.pause)
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(POLL_SECONDS):
-                        await self._changed.wait()
+                if not self._news:
+                    self._changed.clear()
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout_at(next_poll):
+                            await self._changed.wait()
         except Refusal:
             await self.close(NOT_ALLOWED)
         except Exception:
             log.exception("A live page failed; it will reconnect")
             await self.close(1011)
+
+    async def _follow(self, before: frozenset[str]) -> None:
+        for group in before - self.following:
+            self.groups.remove(group)
+            await self.channel_layer.group_discard(group, self.channel_name)
+        for group in self.following - before:
+            self.groups.append(group)
+            await self.channel_layer.group_add(group, self.channel_name)
 
     def _refresh(self, news: list[live.News]) -> str:
         if not news or any(each["what"] == "members" for each in news):

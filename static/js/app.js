@@ -6,3 +6,4 @@ import "./live.js";
 import "./requests.js";
 import "./shell.js";
 import "./times.js";
+import "./trace.js";

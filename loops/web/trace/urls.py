@@ -1,3 +1,14 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from loops.web.trace import views
+from loops.web.trace.socket import TraceSocket
+
+urlpatterns = [
+    path("runs", views.runs),
+    path("runs/<int:run_id>", views.run_page),
+    path("runs/<int:run_id>/panel", views.panel),
+    path("runs/<int:run_id>/raw", views.raw),
+    path("runs/<int:run_id>/trace.jsonl", views.download),
+    path("runs/<int:run_id>/stop", views.stop),
+]
+sockets = [path("ws/runs/<int:run_id>", TraceSocket.as_asgi())]

@@ -1,0 +1,98 @@
+"""What a trace panel shows, and the batches that keep open panels up to date."""
+
+import secrets
+import threading
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakValueDictionary
+
+from django.db.models import Count
+from django.template.loader import render_to_string
+from django.utils import timezone, translation
+
+from loops.access import Actor
+from loops.engine.closing import add_up_charges
+from loops.models import Approval, Run
+from loops.web.trace.entries import Entry
+
+KEPT_BATCHES = 32
+_ANY_PANEL = secrets.token_hex(16)  # stands for the panel's id in shared HTML; no text can hold it by design
+
+
+def read_panel(run_id: int, after: int = 0) -> dict[str, Any]:
+    """The events past `after`, and a summary that is no older than they are."""
+    run = Run(pk=run_id)
+    events = list(run.events.filter(seq__gt=after).order_by("seq"))
+    if after and not events:
+        return {"entries": []}
+    if not (found := Run.objects.filter(pk=run_id).defer("input").first()):
+        return {"entries": []}
+    run = found
+    counts = dict(run.events.values_list("type").annotate(Count("seq")).order_by())
+    reply = run.events.filter(type="llm_request", json__contains='"purpose":').first()
+    if not run.ended:
+        add_up_charges(run)
+        run.rounds = counts.get("llm_request", 0) - bool(reply)
+    reply_round = reply and reply.data.get("round")
+    entries = [Entry.of(event, run.started_at or run.due_at, reply_round) for event in events]
+    return {
+        "run": run,
+        "entries": entries,
+        "started": next((each.data for each in entries if each.type == "run_started"), None),
+        "last": entries[-1].seq if entries else after,
+        "finished": entries[-1].type == "run_finished" if entries else run.ended and not counts,
+        "updated_at": entries[-1].at if entries else run.finished_at or run.due_at,
+        "tool_calls": counts.get("tool_call", 0) if run.trace_kept else None,
+        "cache_percent": round(100 * run.cached_tokens / run.input_tokens) if run.input_tokens else None,
+    }
+
+
+def pending_approvals(actor: Actor, run_id: int) -> list[Approval]:
+    pending = actor.all(Approval).filter(run=run_id, status=Approval.Status.PENDING, run__status=Run.Status.RUNNING)
+    return list(pending.order_by("id"))
+
+
+@dataclass(frozen=True)
+class Batch:
+    html: str
+    last: int
+    finished: bool
+    about_approvals: bool
+
+    def for_panel(self, panel: str) -> str:
+        return self.html.replace(_ANY_PANEL, panel)
+
+
+class Feed:
+    """One run's batches, read and rendered once for all who watch it in the same language, zone and role."""
+
+    _watched: "WeakValueDictionary[int, Feed]" = WeakValueDictionary()
+
+    def __init__(self, run_id: int) -> None:
+        self._run_id = run_id
+        self._batches: dict[tuple[Any, ...], Batch] = {}
+        self._rendering = threading.Lock()
+
+    @classmethod
+    def of(cls, run_id: int) -> "Feed":
+        return cls._watched.setdefault(run_id, cls(run_id))
+
+    def after(self, seq: int, *, can_edit: bool) -> Batch | None:
+        """Some or all of the events that follow."""
+        key = (seq, can_edit, translation.get_language(), timezone.get_current_timezone_name())
+        with self._rendering:
+            if key not in self._batches:
+                if not (batch := self._render(seq, can_edit)):
+                    return None
+                self._batches[key] = batch
+                if len(self._batches) > KEPT_BATCHES:
+                    del self._batches[next(iter(self._batches))]
+            return self._batches[key]
+
+    def _render(self, seq: int, can_edit: bool) -> Batch | None:
+        shown = read_panel(self._run_id, seq)
+        if not shown["entries"]:
+            return None
+        html = render_to_string("trace/batch.html", shown | {"panel": _ANY_PANEL, "can_edit": can_edit})
+        about_approvals = any(each.type.startswith("approval_") for each in shown["entries"])
+        return Batch(html, shown["last"], shown["finished"], about_approvals)
