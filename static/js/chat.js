@@ -9,8 +9,14 @@ on("htmx:wsOpen", "#chat-socket", (socket) => {
   socket.querySelector("[name=shown]").value = all("[data-mark]").map(({ id, dataset }) => `${id}:${dataset.mark}`).join(" ");
 }, true);
 
-on("click", "[data-tab]", (button) => document.querySelector(`[role=tab][aria-controls="${button.dataset.tab}"]`).click());
+const showTab = (id) => document.querySelector(`[role=tab][aria-controls="${id}"]`).click();
+on("click", "[data-tab]", (button) => showTab(button.dataset.tab));
 on("click", "[data-dismiss]", (button) => button.closest(".notice").remove());
+// A run that ends may have left a note. Notes that are being edited stay as they are.
+each("#chat-stop:not(:has(button))", () => {
+  const notes = document.getElementById("notes-slot");
+  if (notes.checkVisibility() && !notes.contains(document.activeElement)) showTab("notes-slot");
+});
 each("#chat-title", (title) => (document.title = `${title.textContent} · qloop`));
 
 on("htmx:beforeSwap", "#earlier", () => {

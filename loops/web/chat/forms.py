@@ -46,7 +46,9 @@ class ChatForm(forms.Form):
     reply_preset = _link(_("Reply preset"), TEAM_DEFAULT, _("Its sampling settings and framing text."))
     character = _link(_("Character"), _("None"), _("Who the replies are written as."))
     user_name = forms.CharField(label=_("Your name in this chat"), required=False)
-    persona = forms.CharField(label=_("Your persona"), help_text=_("Who you are in the story."), required=False, widget=LINES)
+    persona = forms.CharField(
+        label=_("Your persona"), help_text=_("Who you are in the story."), required=False, widget=LINES
+    )
     authors_note = forms.CharField(
         label=_("Author's note"), help_text=_("Guidance that is put into every prompt."), required=False, widget=LINES
     )
@@ -61,7 +63,8 @@ class ChatForm(forms.Form):
         widget=forms.CheckboxSelectMultiple,
     )
     extract_every = forms.IntegerField(
-        label=_("Extract memories every … messages"), help_text=_("0 is off. Each extraction is a run, and costs credits.")
+        label=_("Extract memories every … messages"),
+        help_text=_("0 is off. Each extraction is a run, and costs credits."),
     )
 
     def __init__(self, actor: Actor, chat: Chat, data: Any = None) -> None:

@@ -42,7 +42,9 @@ class Floor:
     def mark(self) -> str:
         said = self.message
         alternatives = (said.swipe, len(said.swipes))
-        return _mark(said.floor, said.text, said.hidden, said.info, alternatives, self.latest, self.queued, self.failure)
+        return _mark(
+            said.floor, said.text, said.hidden, said.info, alternatives, self.latest, self.queued, self.failure
+        )
 
 
 class Transcript:

@@ -105,6 +105,7 @@ class Entry:
             case "approval_requested":
                 return _("Waiting for someone to approve this call.")
             case "approval_decided":
-                approved = data.get("status") == "approved" or data.get("approved")
-                return _("The call was approved.") if approved else _("The call was denied.")
+                decided = {"approved": _("%(name)s approved the call."), "denied": _("%(name)s denied the call.")}
+                unanswered = _("Nobody answered in time, so the call was denied.")
+                return decided.get(data.get("status", ""), unanswered) % {"name": data.get("by") or _("A member")}
         return ""

@@ -27,7 +27,7 @@ class TraceSocket(LiveSocket):
         if not news:
             self.actor.find(Run, self.run_id)
         stored = max((0 if each["what"] == "text" else each.get("seq", math.inf) for each in news), default=math.inf)
-        html, about_approvals = "", not news
+        html, about_approvals = "", not news or any(each["what"] == "approval" for each in news)
         while self.after < stored and not self.finished:
             if not (batch := self.feed.after(self.after, can_edit=self.actor.can_edit)):
                 break
