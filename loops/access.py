@@ -1,6 +1,8 @@
 """Who may do what. Pages, sockets and the API find things through an `Actor`; services call `require`."""
 
 from dataclasses import dataclass
+from functools import cache
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from django.db.models import QuerySet
@@ -8,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from loops.errors import Forbidden, NotFound
 from loops.models import Membership, Role, Team, TeamOwned, Token, User
+from loops.statements import Select
 
 M = TypeVar("M", bound=TeamOwned | Membership | Token)
 _RANKS: dict[str, int] = {Role.VIEWER: 0, Role.EDITOR: 1, Role.OWNER: 2}
@@ -48,12 +51,33 @@ class Actor:
             raise Forbidden(_("This needs the role %(role)s. Ask one of the team's owners.") % {"role": role.label})
 
     def all(self, model: type[M]) -> QuerySet[M]:
-        return model._default_manager.filter(model.readable_by(self.membership))
+        return model._default_manager.filter(model.readable_by(self.membership))  # type: ignore[return-value]
 
     def find(self, model: type[M], pk: Any, *related: str) -> M:
         """The row, if this actor may read it. Another team's is as unknown as one that never was."""
-        rows = self.all(model)
-        try:
-            return (rows.select_related(*related) if related else rows).get(pk=pk)
-        except (model.DoesNotExist, ValueError, TypeError):
-            raise NotFound(_("No such %(thing)s was found.") % {"thing": model._meta.verbose_name}) from None
+        member, key = self.membership, _as_key(model, pk)
+        if key is not None and (row := _finder(model, related).first(key, member.team_id, member.user_id)):
+            return row
+        raise NotFound(_("No such %(thing)s was found.") % {"thing": model._meta.verbose_name})
+
+
+def _as_key(model: Any, given: Any) -> int | str | None:
+    """None for what the database could not even compare."""
+    try:
+        key = model._meta.pk.get_prep_value(given)
+        return key if (key.isprintable() if isinstance(key, str) else abs(key) < 2**63) else None
+    except (ValueError, TypeError, OverflowError):
+        return None
+
+
+@cache
+def _finder(model: Any, related: tuple[str, ...]) -> Select[Any]:
+    """Compiled once, so a model's `readable_by` may use only the member's `team_id` and `user_id`."""
+
+    def build(pk: Any, team_id: Any, user_id: Any) -> QuerySet[Any]:
+        rows = model._default_manager.filter(
+            model.readable_by(SimpleNamespace(team_id=team_id, user_id=user_id)), pk=pk
+        )
+        return rows.select_related(*related) if related else rows
+
+    return Select(build)

@@ -59,10 +59,14 @@ class TokenAuth(HttpBearer):
         self._buckets[key] = (left - 1, now)
 
 
+def _no_such_number(name: str) -> None:
+    raise ValueError(f"{name} is not a number in JSON")
+
+
 def read_json(body: bytes) -> Any:
     too_deep = Refusal(_("The JSON is nested more than %(limit)s levels deep.") % {"limit": MAX_NESTING}, "too_deep")
     try:
-        value = json.loads(body)
+        value = json.loads(body, parse_constant=_no_such_number)
     except RecursionError:
         raise too_deep from None
     except ValueError as fault:

@@ -1,6 +1,7 @@
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -79,7 +80,7 @@ class Token(models.Model):
 
     @classmethod
     def readable_by(cls, member: Membership) -> Q:
-        return Q(membership=member)
+        return Q(membership__team_id=member.team_id, membership__user_id=member.user_id)
 
 
 class Invitation(TeamOwned):
@@ -93,4 +94,4 @@ class Invitation(TeamOwned):
 
     @classmethod
     def readable_by(cls, member: Membership) -> Q:
-        return Q(team_id=member.team_id, expires_at__gt=timezone.now())
+        return Q(team_id=member.team_id, expires_at__gt=Now())

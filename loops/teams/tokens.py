@@ -2,13 +2,15 @@
 
 import secrets
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext_noop
 from pydantic import BaseModel, ConfigDict, Field
 
 from loops.access import Actor
 from loops.db import writing
-from loops.models import Token
+from loops.models import Membership, Token
 from loops.sealing import digest
+from loops.statements import Select
 from loops.teams.audit import audit
 from loops.validation import checked
 
@@ -33,9 +35,11 @@ def revoke_token(actor: Actor, token: Token) -> None:
         audit(actor, gettext_noop("Revoked the API token %(name)s."), name=token.name)
 
 
+@Select
+def _member_with_token(hashed: str) -> QuerySet[Membership]:
+    return Membership.objects.filter(tokens__digest=hashed, user__is_active=True).select_related("user", "team")
+
+
 def actor_for_token(secret: str) -> Actor | None:
-    try:
-        token = Token.objects.select_related("membership__user", "membership__team").get(digest=digest(secret))
-    except Token.DoesNotExist:
-        return None
-    return Actor(token.membership) if token.membership.user.is_active else None
+    member = _member_with_token.first(digest(secret))
+    return Actor(member) if member else None

@@ -21,6 +21,7 @@ from loops.errors import Forbidden, NotFound, Refusal
 from loops.later import Later
 from loops.models import Chat, Membership, Role, TaskRecord, Team
 from loops.refusing import FOR_PROGRAMS, in_error_format, refused
+from loops.statements import Select
 from loops.text import clean
 from loops.validation import FieldRefusal
 
@@ -32,10 +33,15 @@ class PageRequest(HttpRequest):
     htmx: HtmxDetails
 
 
+@Select
+def _memberships(user_id: int, password: str) -> QuerySet[Membership]:
+    current = Membership.objects.filter(user_id=user_id, user__password=password, user__is_active=True)
+    return current.select_related("team").order_by("id")
+
+
 def actor_for(user: Any, team_id: int | None) -> Actor | None:
     """The user in the chosen team, or else in their first. A socket's user is stale once the password has changed."""
-    current = Membership.objects.filter(user=user, user__password=user.password, user__is_active=True)
-    members = list(current.select_related("team").order_by("id"))
+    members = _memberships(user.pk, user.password)
     if not (member := next((each for each in members if each.team_id == team_id), members[0] if members else None)):
         return None
     member.user = user
@@ -60,7 +66,6 @@ def open_page(*methods: str) -> Callable[[View], View]:
             request.POST = _cleaned(request.POST)  # type: ignore[assignment]
             return view(request, **arguments)
 
-        cleaned.methods = methods  # type: ignore[attr-defined]
         return cleaned
 
     return decorate

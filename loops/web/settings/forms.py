@@ -69,7 +69,7 @@ class ConnectionForm(forms.Form):
             initial |= dict.fromkeys(PRICES, 0 if start.local else None)
             initial["default"] = not has_real_model(actor.team)
         super().__init__(data, initial=initial)
-        others = actor.all(Connection).exclude(wire="demo").exclude(pk=connection and connection.pk)
+        others = actor.all(Connection).exclude(wire="demo").exclude(pk__in=[connection.pk] if connection else [])
         self.fields["fallback"].offer(others)  # type: ignore[attr-defined]
         if connection and connection.sealed_api_key:
             hint = _("A key is stored. Leave this empty to keep it. If you change the base URL, enter it again.")
