@@ -5,6 +5,7 @@ from django.http import HttpResponse
 from ninja import Query, Router, Schema, Status
 from pydantic import AwareDatetime, Field
 
+from loops.api import prompts
 from loops.api.base import Credits, OrNull, Request, Window, answer, list_of, listed
 from loops.later import Later
 from loops.models import Task
@@ -13,6 +14,7 @@ from loops.scheduling.plans import plan
 from loops.wording import english
 
 router = Router(tags=["tasks"])
+router.add_router("", prompts.router)
 
 
 class TaskOut(Schema):
@@ -30,6 +32,7 @@ class TaskOut(Schema):
     max_credits: Credits | None = Field(validation_alias="max_microcredits")
     durable: bool
     checks: int
+    credits_saved: Credits = Field(validation_alias="microcredits_saved")
     next_fire_at: datetime | None
     expires_at: datetime | None
 

@@ -1,3 +1,55 @@
-from ninja import Router
+from datetime import date
+from typing import Any
 
-router = Router(tags=["library"])
+from ninja import Query, Router, Schema
+from pydantic import Field
+
+from loops.api.base import Credits, OrNull, Request, Window
+from loops.teams.usage import report
+
+router = Router(tags=["usage"])
+
+
+class UsageRange(Window):
+    start: date | None = None
+    end: date | None = None
+
+
+class Spent(Schema):
+    credits: Credits = Field(validation_alias="spent")
+    estimated_credits: Credits = Field(validation_alias="estimated", description="The part with no known price.")
+    demo_credits: Credits = Field(validation_alias="pretend", description="Pretend, and not part of `credits`.")
+    input_tokens: int = Field(validation_alias="input")
+    cached_tokens: int = Field(validation_alias="cached")
+    output_tokens: int = Field(validation_alias="output")
+
+
+class SpentOnDay(Spent):
+    day: date
+
+
+class SpentOnModel(Spent):
+    model: str
+
+
+class SpentOnTask(Spent):
+    task: OrNull = Field(validation_alias="task_id", description="Null for everything outside tasks.")
+
+
+class UsageReport(Schema):
+    start: date
+    end: date
+    total: Spent
+    days: list[SpentOnDay]
+    models: list[SpentOnModel]
+    tasks: list[SpentOnTask]
+    task_count: int
+
+
+@router.get("/usage", response=UsageReport)
+def read_usage(request: Request, query: Query[UsageRange]) -> Any:
+    """From `start` to `end`, both included, in the team's days. `limit` and `offset` page `tasks`, dearest first."""
+    usage = report(request.auth, query.start, query.end)
+    sums = {name: getattr(usage, name) for name in ("start", "end", "total", "days", "models")}
+    tasks = usage.tasks[query.offset : query.offset + query.limit]
+    return sums | {"tasks": list(tasks), "task_count": usage.tasks.count()}

@@ -37,6 +37,7 @@ class Task(TeamOwned):
 
     status = models.CharField(max_length=10, choices=Status, default=Status.ACTIVE)
     stop_reason = models.CharField(max_length=20, blank=True)
+    stopped_at = models.DateTimeField(null=True)
     why = models.JSONField(null=True)  # a wording: why it is paused, stopped, or waiting as it does
     max_turns = models.BigIntegerField(null=True)
     turns_used = models.BigIntegerField(default=0)
@@ -58,6 +59,7 @@ class Task(TeamOwned):
         verbose_name = _("task")
         indexes = [
             models.Index(fields=["team", "status", "-created_at"]),
+            models.Index(fields=["team", "status", "-stopped_at"]),
             models.Index(fields=["status", "expires_at"]),
         ]
 
@@ -67,7 +69,7 @@ class Task(TeamOwned):
 
     @property
     def timetable(self) -> Timetable:
-        return Timetable(self.mode, self.time_zone, self.created_at, self.interval_seconds, self.cron, self.at)  # type: ignore[arg-type]
+        return Timetable(self.mode, self.time_zone, self.created_at, self.interval_seconds, self.cron, self.at)
 
     @property
     def schedule_in_words(self) -> str:
@@ -80,6 +82,10 @@ class Task(TeamOwned):
     @property
     def why_text(self) -> str:
         return translated(self.why) if self.why else ""
+
+    @property
+    def expires_first(self) -> bool:
+        return bool(self.expires_at and self.next_fire_at and self.expires_at <= self.next_fire_at)
 
     @property
     def microcredits_saved(self) -> int:
@@ -97,7 +103,7 @@ class Watched(models.Model):
 class TaskRecord(TeamOwned):
     """A line of a task's history: a result, a skipped slot, or who changed what."""
 
-    task = models.ForeignKey(Task, models.CASCADE, related_name="records")
+    task = models.ForeignKey(Task, models.CASCADE, related_name="records", db_index=False)
     at = models.DateTimeField(default=timezone.now)
     kind = models.CharField(max_length=20)
     wording = models.JSONField()
@@ -107,7 +113,10 @@ class TaskRecord(TeamOwned):
     in_inbox = models.BooleanField(default=False)
 
     class Meta:
-        indexes = [models.Index(fields=["team", "-id"], condition=Q(in_inbox=True), name="inbox")]
+        indexes = [
+            models.Index(fields=["task", "-id"]),
+            models.Index(fields=["team", "-id"], condition=Q(in_inbox=True), name="inbox"),
+        ]
 
     @classmethod
     def readable_by(cls, member: Membership) -> Q:

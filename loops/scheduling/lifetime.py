@@ -49,7 +49,7 @@ def _end(task: Task, status: Task.Status, why: Wording, user: User | None) -> No
 
 def stop(task: Task, stop_reason: str, user: User | None = None, **values: object) -> None:
     if task.status != Task.Status.STOPPED:
-        task.stop_reason = stop_reason
+        task.stop_reason, task.stopped_at = stop_reason, timezone.now()
         _end(task, Task.Status.STOPPED, worded(_STOPS[stop_reason], id=task.pk, **values), user)
 
 

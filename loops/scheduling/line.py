@@ -16,6 +16,7 @@ from loops.errors import Refusal
 from loops.scheduling import flag_values, flags
 from loops.scheduling.flags import Flag, Given, take_flags, write_flag
 from loops.scheduling.intervals import Interval, opening_size, take_interval
+from loops.scheduling.lookalikes import lookalike_notice
 from loops.scheduling.timetable import Timetable, zone
 from loops.scheduling.words import EXAMPLE, Mistake, Word
 from loops.text import clean, fold, shorten
@@ -31,11 +32,13 @@ T = TypeVar("T")
 
 
 class LineError(Refusal):
-    """`word` stands at index `position` of the text; `example` is a line that works."""
+    """`word` stands at index `position` of the text; `example` is a line that works; `reason` leaves that out."""
 
-    def __init__(self, message: str, word: str = "", position: int = 0, example: str = EXAMPLE) -> None:
+    def __init__(
+        self, message: str, word: str = "", position: int = 0, example: str = EXAMPLE, reason: str = ""
+    ) -> None:
         super().__init__(message)
-        self.word, self.position, self.example = word, position, example
+        self.word, self.position, self.example, self.reason = word, position, example, reason or message
 
 
 @dataclass(frozen=True)
@@ -171,7 +174,7 @@ def usage() -> str:
 
 def _error(mistake: Mistake) -> LineError:
     message = _("%(reason)s This line works: %(example)s") % {"reason": mistake.reason, "example": mistake.example}
-    return LineError(message, mistake.word.text, mistake.word.start, mistake.example)
+    return LineError(message, mistake.word.text, mistake.word.start, mistake.example, mistake.reason)
 
 
 def _write_interval(text: str) -> str:
@@ -195,6 +198,7 @@ def _read(line: str, now: datetime, where: ZoneInfo, commands: Container[str], p
     timetable = _timetable(given, interval, value(flags.TZ, flag_values.time_zone) or where, now)
     durable = flags.DURABLE.name in given
     lifetime = value(flags.DURABLE, flag_values.lifetime) if durable else DEFAULT_LIFETIME
+    notice = interval.notice if interval else lookalike_notice(rest.text) if timetable.mode == "self_paced" else ""
     loop = LoopLine(
         timetable=timetable,
         prompt=rest.text,
@@ -205,7 +209,7 @@ def _read(line: str, now: datetime, where: ZoneInfo, commands: Container[str], p
         watch_url=value(flags.WATCH, flag_values.url) or "",
         select=value(flags.SELECT, lambda each: flag_values.text(each, flag_values.LONGEST_SELECT)) or "",
         notify=value(flags.NOTIFY, lambda each: flag_values.text(each, flag_values.LONGEST_NAME)) or "",
-        notices=(interval.notice,) if interval and interval.notice else (),
+        notices=(notice,) if notice else (),
     )
     _check_together(loop, given)
     return loop

@@ -1,6 +1,6 @@
 """From a `/loop` line to what the team would get: checked against its prompts and notifiers, and priced."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from statistics import mean
 
@@ -9,8 +9,9 @@ from django.utils.translation import gettext as _
 
 from loops.access import Actor
 from loops.chat.turn import settings_for, version_for
+from loops.credits import to_micro
 from loops.errors import Refusal
-from loops.models import Chat, Notifier, Run
+from loops.models import Chat, Notifier, Run, Task
 from loops.outbound.watch import check_selector
 from loops.scheduling.line import LoopLine, parse
 from loops.scheduling.prompts import saved_names
@@ -34,10 +35,18 @@ def plan(
     prompt: str | None = None,
     time_zone: str | None = None,
     now: datetime | None = None,
+    lifetime_of: Task | None = None,
 ) -> Plan:
-    """A form gives its `prompt` apart from the line, so that none of its words is read as a flag."""
+    """A form gives its `prompt` apart from the line, so that none of its words is read as a flag.
+
+    `lifetime_of` is a task that is being edited, and whose lifetime stands in place of the line's.
+    """
     zone, commands = time_zone or actor.time_zone, saved_names(actor.team)
     line = parse(text, now=now or timezone.now(), time_zone=zone, commands=commands, prompt=prompt)
+    if lifetime_of:
+        line = replace(line, durable=lifetime_of.durable, expires_at=lifetime_of.expires_at)
+        if not line.timetable.runs_at_once and not line.next_fires(1):
+            raise Refusal(_("The task would expire before its next run. Give it a longer lifetime."))
     if line.select:
         check_selector(line.select)
     notifier = Notifier.objects.filter(team=actor.team, name__iexact=line.notify).first() if line.notify else None
@@ -63,10 +72,13 @@ def _is_free(chat: Chat) -> bool:
 
 
 def likely_daily_cost(line: LoopLine, chat: Chat) -> int | None:
-    """Micro-credits a day, from the last runs of the chat's profile. None where there is nothing to go by."""
+    """Micro-credits a day within the caps, from the profile's last runs. None with nothing to go by."""
     version, fires = version_for(chat), line.timetable.fires_per_day()
     if not (version and fires):
         return None
     runs = Run.objects.filter(version__profile=version.profile_id, status=Run.Status.COMPLETED).order_by("-id")
     costs = list(runs.values_list("microcredits", flat=True)[:20])
-    return round(mean(costs) * fires) if costs else None
+    if not costs:
+        return None
+    cost = round(mean(costs) * min(fires, line.max_turns or fires))
+    return min(cost, to_micro(line.max_credits)) if line.max_credits else cost

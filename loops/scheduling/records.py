@@ -16,7 +16,7 @@ def record(task: Task, kind: str, wording: Wording, *, user: User | None = None,
     if last and last.wording == wording:
         task.records.filter(pk=last.pk).update(times=F("times") + 1, at=timezone.now())
     else:
-        in_inbox = kind in IN_INBOX and user is None
+        in_inbox = kind in IN_INBOX and (user is None or user.pk != task.owner_id)  # one's own act is no news
         TaskRecord.objects.create(
             team_id=task.team_id, task=task, kind=kind, wording=wording, user=user, run=run, in_inbox=in_inbox
         )

@@ -14,10 +14,15 @@ def is_busy(task: Task) -> bool:
     return Run.objects.filter(task=task, status__in=Run.OPEN).exists()
 
 
+def has_no_slot_ahead(task: Task) -> bool:
+    """A self-paced task, or a one-off whose time has come."""
+    return task.mode == "self_paced" or bool(task.at and task.at <= timezone.now())
+
+
 def queue_run(task: Task, slot: datetime | None = None, due_at: datetime | None = None, **input: Any) -> Run:
     """On a task that the caller holds and saves. `input` may have `watch` (state, change) or `webhook` (bodies)."""
     task.why = None
-    if task.mode == "self_paced":  # the run's end sets the next wake-up
+    if has_no_slot_ahead(task):  # this run stands for the pending fire, and its end decides what follows
         arm(task, None)
     due_at = due_at or slot or timezone.now()
     place = {"chat_id": task.chat_id, "lane": f"chat.{task.chat_id}", "author_id": task.owner_id}

@@ -4,6 +4,7 @@ import secrets
 from dataclasses import dataclass
 from decimal import Decimal
 
+from cronsim import CronSimError
 from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -27,6 +28,7 @@ from loops.scheduling.starting import is_busy, queue_run
 from loops.scheduling.watching import check
 from loops.teams.spending import require_credit
 from loops.text import shorten
+from loops.validation import FieldRefusal
 from loops.wording import worded
 
 
@@ -78,26 +80,35 @@ def create_task(actor: Actor, chat: Chat, text: str, *, prompt: str | None = Non
     return Made(task, run, planned.notices)
 
 
+def nothing_to_run() -> Refusal:
+    return FieldRefusal({"prompt": _("Write a prompt. The team has no task list that could stand in for it.")})
+
+
 def _follow(task: Task, planned: Plan) -> None:
     line, timetable = planned.line, planned.line.timetable
     for name in ("mode", "time_zone", "created_at", "interval_seconds", "cron", "at"):
         setattr(task, name, getattr(timetable, name))
+    task.expiry_told = task.expiry_told and task.expires_at == line.expires_at
     for name in ("prompt", "max_turns", "durable", "expires_at", "watch_url", "select"):
         setattr(task, name, getattr(line, name))
     task.max_microcredits = None if line.max_credits is None else to_micro(line.max_credits)
-    task.notifier, task.expiry_told = planned.notifier, False
+    task.notifier = planned.notifier
 
 
-def edit_task(actor: Actor, task: Task, text: str, *, prompt: str | None = None) -> list[str]:
-    """Gives a live task a new line, and keeps its counts. Its lifetime starts anew. Returns the notices."""
+def edit_task(
+    actor: Actor, task: Task, text: str, *, prompt: str | None = None, keep_lifetime: bool = False
+) -> list[str]:
+    """Gives a live task a new line, and keeps its counts. Returns the notices."""
     actor.require(Role.EDITOR)
-    planned = plan(actor, text, task.chat, prompt=prompt)
+    planned = plan(actor, text, task.chat, prompt=prompt, lifetime_of=task if keep_lifetime else None)
+    if not (planned.line.prompt or task.task_list.strip() or actor.team.task_list.strip()):
+        raise nothing_to_run()
     with holding(task) as task:
         _require_live(task)
         before = {name: getattr(task, name) for name in ("mode", "time_zone", "interval_seconds", "cron", "at")}
         created_at, watched = task.created_at, (task.watch_url, task.select)
         _follow(task, planned)
-        if all(getattr(task, name) == value for name, value in before.items()):
+        if task.mode == before["mode"] == "self_paced" or all(getattr(task, name) == before[name] for name in before):
             task.created_at = created_at  # "every 3 days" goes on counting from the same day
         elif task.status == Task.Status.ACTIVE:
             _arm_anew(task)
@@ -128,7 +139,7 @@ def change_task(actor: Actor, task: Task, change: TaskChange) -> Task:
         if "paused" in given and change.paused:
             pause(task, worded(gettext_noop("%(user)s paused it."), user=actor.user.username), actor.user)
         elif "paused" in given and task.status == Task.Status.PAUSED:
-            task.status, task.strikes, task.why = Task.Status.ACTIVE, 0, None
+            task.status, task.strikes = Task.Status.ACTIVE, 0
             _arm_anew(task)
             said.append(worded(gettext_noop("Resumed it.")))
         for wording in said:
@@ -142,8 +153,12 @@ _NO_CAP = worded(gettext_noop("no cap"))
 
 def _arm_anew(task: Task) -> None:
     """At its next slot. One that has none runs now, unless a run is about to decide."""
-    now = timezone.now()
-    arm(task, task.timetable.next_after(now) or (None if is_busy(task) else now))
+    now, task.why = timezone.now(), None
+    try:
+        slot = task.timetable.next_after(now)
+    except (Refusal, ValueError, CronSimError):
+        raise Conflict(_("This task's stored schedule cannot be read. Edit it first."), "task_broken") from None
+    arm(task, slot or (None if is_busy(task) else now))
 
 
 def _stop_if_spent_and_idle(task: Task) -> None:

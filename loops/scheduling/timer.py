@@ -31,6 +31,7 @@ CHORES = (  # each runs once a minute, in one process
     "loops.chat.chats.close_abandoned",
     "loops.library.batches.sweep",
     "loops.scheduling.firing.tell_of_daily_limits",
+    "loops.scheduling.daily_limit.release_all",
     "loops.scheduling.watching.check_forgotten",
     "loops.notifying.deliveries.send_forgotten",
 )

@@ -83,6 +83,8 @@ class TaskJob(ChatJob):
             stop_if_spent(task)
             if task.status == Task.Status.ACTIVE:
                 self._go_on(task, outcome)
+            elif task.status == Task.Status.PAUSED and outcome.status == "completed":
+                self._stop_if_finished(task)  # or resuming it would repeat work that is done
         if "state" in run.input.get("watch", ()):
             state = run.input["watch"].pop("state")
             run.save(update_fields=["input"])
@@ -129,12 +131,20 @@ class TaskJob(ChatJob):
 
     def _go_on_from_success(self, task: Task) -> None:
         assert self.run.finished_at and self.context
-        if task.mode == "self_paced" and (wakeup := self.context.pending.wakeup):
+        if task.mode == "self_paced" and not self.scene.self_paced:  # it was edited during this run
+            arm(task, self.run.finished_at + timedelta(seconds=RETRY_SECONDS))
+        elif task.mode == "self_paced" and (wakeup := self.context.pending.wakeup):
             arm(task, self.run.finished_at + timedelta(seconds=wakeup[0]))
             task.why = worded("%(text)s", text=wakeup[1]) if wakeup[1] else None
-        elif task.mode == "self_paced":
-            stop(task, "no_wakeup")
-        elif not task.next_fire_at:
+        else:
+            self._stop_if_finished(task)
+
+    def _stop_if_finished(self, task: Task) -> None:
+        assert self.context
+        if task.mode == "self_paced":
+            if self.scene.self_paced and not self.context.pending.wakeup:
+                stop(task, "no_wakeup")
+        elif not task.next_fire_at and not task.timetable.next_after(timezone.now()):
             stop(task, "done")
 
     def _try_again(self, task: Task, *, provider_is_down: bool) -> None:

@@ -12,6 +12,8 @@ from loops.errors import Conflict
 from loops.models import DailyUsage, Team
 from loops.wording import Wording, translated, worded
 
+LIMIT_REACHED = gettext_noop("The team has reached its daily limit of %(limit)s credits. Runs wait for the next day.")
+
 
 def local_day(team: Team, moment: datetime | None = None) -> date:
     return timezone.localdate(moment, ZoneInfo(team.time_zone))
@@ -31,8 +33,7 @@ def limit_reached(team: Team) -> Wording | None:
     """Why no unattended run may start now, if that is so."""
     if team.daily_limit is None or spent_today(team) < team.daily_limit:
         return None
-    template = gettext_noop("The team has reached its daily limit of %(limit)s credits. Runs wait for the next day.")
-    return worded(template, limit=as_text(team.daily_limit))
+    return worded(LIMIT_REACHED, limit=as_text(team.daily_limit))
 
 
 def require_credit(team: Team) -> None:
