@@ -12,3 +12,8 @@ def gettext(message: str) -> str:
 def translate_with(function: Callable[[str], str]) -> None:
     global _translate
     _translate = function
+
+
+def gettext_noop(text: str) -> str:
+    """Marks a text that is translated later, where it is shown."""
+    return text

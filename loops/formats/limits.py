@@ -8,6 +8,7 @@ MAX_NESTING = 64
 MAX_VALUES = 10_000_000
 MAX_MESSAGES = 1_000_000
 MAX_ENTRIES = 100_000
+MAX_SCAN_DEPTH = 1000
 # A short pattern can compile to a long program, so a book is limited by the sum of those.
 MAX_PATTERN_STEPS = 2_000_000
 MAX_PIXELS = 40_000_000

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from loops.formats.documents import Json, as_object, bad_field, build
+from loops.formats.limits import MAX_SCAN_DEPTH
 from loops.formats.patterns import is_pattern
 
 
@@ -54,7 +55,7 @@ Words = Annotated[list[str], BeforeValidator(split_list)]
 # Whole where it can be, so that 100, 100.0 and "100" are the same.
 Number = Annotated[Annotated[int, Field(gt=-(2**53), lt=2**53)] | float, Field(union_mode="left_to_right")]
 Count = Annotated[int, _within(1_000_000)]
-Depth = Annotated[int, _within(1000)]
+Depth = Annotated[int, _within(MAX_SCAN_DEPTH)]
 
 
 class CharacterFilter(BaseModel):

@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field
 from loops.formats.documents import Json, as_object, bad_field, dump, kept_warning, listed
 from loops.formats.lore_entry import ROLES
 from loops.i18n import gettext as _
+from loops.profiles.settings import CapsuleInject, ProfileSettings, bounds
 
 BUILT_IN_TOOLS = {
     "note": ("add",),
@@ -23,13 +24,7 @@ BUILT_IN_TOOLS = {
     "memory": ("search", "list_recent", "get"),
     "search": ("search", "visit"),
 }
-# field: (default, lowest, highest)
-RANGES = {
-    "max_rounds": (20, 1, 50),
-    "wall_clock_budget_ms": (300_000, 1000, 3_600_000),
-    "tool_timeout_ms": (30_000, 100, 3_600_000),
-    "depth": (0, 0, 10_000),
-}
+_DECLARED = ProfileSettings.model_fields | CapsuleInject.model_fields
 _LUKER_POSITIONS = {"before_prompt": "before", "after_prompt": "after", "in_chat": "atDepth"}
 _POSITIONS = {spelling: ours for ours, theirs in _LUKER_POSITIONS.items() for spelling in (ours, theirs)}
 _POSITIONS |= {"0": "before_prompt", "1": "after_prompt", "4": "in_chat"}
@@ -92,7 +87,7 @@ def _text(source: Json, key: str, path: str) -> str:
 
 
 def _number(source: Json, key: str, path: str, warnings: list[str]) -> int:
-    default, lowest, highest = RANGES[key]
+    default, limits = _DECLARED[key].default, bounds(_DECLARED[key])
     value = source.pop(key, None)
     if value in (None, ""):
         return default
@@ -100,7 +95,7 @@ def _number(source: Json, key: str, path: str, warnings: list[str]) -> int:
         number = math.floor(float(str(value)))
     except (ValueError, OverflowError):
         raise bad_field(path + key, value) from None
-    clamped = min(max(number, lowest), highest)
+    clamped = min(max(number, limits["ge"]), limits["le"])
     if clamped != number:
         warnings.append(_changed(key, value, clamped))
     return clamped

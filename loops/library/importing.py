@@ -9,11 +9,11 @@ from tempfile import SpooledTemporaryFile
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from loops import models
 from loops.access import Actor
+from loops.chat.memory_files import import_graph
 from loops.db import in_thread, writing
 from loops.errors import Refusal
 from loops.formats.card import Card
@@ -78,7 +78,7 @@ def import_file(actor: Actor, data: bytes, name: str, chat: models.Chat | None =
         case MemoryGraph():
             if not (row := chat):
                 raise Refusal(_("This is a memory graph. Say which chat it belongs to."), "needs_chat")
-            count = import_string("loops.chat.memory_files.import_graph")(actor, chat, value)
+            count = import_graph(actor, chat, value)
     return Imported(value.kind, row.pk, str(row), count, value.warnings)
 
 

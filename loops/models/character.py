@@ -17,10 +17,15 @@ class Character(TeamOwned):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def blurb(self) -> str:
+        text = self.card.get("creator_notes") or self.card.get("description", "")
+        return text[:200].replace("{{char}}", self.name)
+
 
 class Avatar(models.Model):
     """Apart from its character, so that a run never loads it."""
 
     character = models.OneToOneField(Character, models.CASCADE, primary_key=True, related_name="avatar")
+    thumbnail = models.BinaryField()  # a WebP made from the picture's pixels alone, for pages
     picture = models.BinaryField()  # a PNG, for export
-    thumbnail = models.BinaryField()  # a WebP made from its pixels alone, for pages

@@ -2,10 +2,11 @@
 
 from typing import Any, Literal
 
-from django.utils.translation import gettext_noop
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic.fields import FieldInfo
 
 from loops.agent.guards import Limits
+from loops.i18n import gettext_noop
 
 DEFAULT_PROMPT = (
     "You are a careful assistant that works with tools. Look up what you need, and no more. "
@@ -22,6 +23,12 @@ STORY_PROMPT = (
 
 def _field(default: Any, title: str, description: str = "", **limits: Any) -> Any:
     return Field(default, title=title, description=description or None, **limits)
+
+
+def bounds(field: FieldInfo) -> dict[str, Any]:
+    """The limits that a field declares: `ge`, `le`, `min_length`, `max_length`."""
+    names = ("ge", "le", "min_length", "max_length")
+    return {name: getattr(each, name) for each in field.metadata for name in names if hasattr(each, name)}
 
 
 class CapsuleInject(BaseModel):

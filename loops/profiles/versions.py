@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from loops.access import Actor
 from loops.db import writing
-from loops.errors import Conflict
+from loops.errors import Conflict, NotFound
 from loops.models import Connection, Preset, Profile, ProfileVersion, Role, Team
 from loops.profiles.settings import ProfileSettings
 from loops.tools import connected
@@ -85,12 +85,12 @@ def free_name(team: Team, name: str) -> str:
 
 
 def create_profile(
-    actor: Actor, name: str, patch: Mapping[str, Any], *, description: str = "", listed: bool = True
+    actor: Actor, name: str, patch: Mapping[str, Any] | ProfileSettings, *, description: str = "", listed: bool = True
 ) -> Profile:
     actor.require(Role.EDITOR)
     with writing():
         profile = Profile(team=actor.team, listed=listed)
-        settings = patched(actor.team, default_settings(), patch)
+        settings = patch if isinstance(patch, ProfileSettings) else patched(actor.team, default_settings(), patch)
         _name(profile, name)
         profile.save()
         return _add_version(actor, profile, settings, description)
@@ -117,6 +117,39 @@ def save_profile(
         if name is not None:
             _name(profile, name)
         return _add_version(actor, profile, settings, description)
+
+
+def find_version(profile: Profile, number: int) -> ProfileVersion:
+    if not (version := profile.versions.filter(number=number).first()):
+        raise NotFound(_("This profile has no such version."))
+    return version
+
+
+def restore_version(actor: Actor, profile: Profile, number: int, based_on: int | None = None) -> Profile:
+    """Saves an earlier version's settings as the newest."""
+    settings = ProfileSettings.model_validate(find_version(profile, number).settings)
+    description = _("Restored version %(number)s") % {"number": number}
+    return save_profile(actor, profile, settings, based_on=based_on, description=description)
+
+
+def duplicate_profile(actor: Actor, profile: Profile) -> Profile:
+    description = _("From “%(profile)s”") % {"profile": profile.name}
+    with writing():
+        copy = create_profile(actor, free_name(actor.team, profile.name), settings_of(profile), description=description)
+        copy.foreign = profile.foreign
+        copy.save(update_fields=["foreign"])
+    return copy
+
+
+def rebased(base: ProfileSettings, mine: ProfileSettings, theirs: ProfileSettings) -> ProfileSettings:
+    """Both sides' changes since `base`. Where both changed one field, mine wins."""
+    merged = theirs.model_dump()
+    for field, _before, value in changes(base, mine):
+        for key in reversed(field.split(".", 2)):
+            value = {key: value}
+        merged = _merged(merged, value)
+    added, removed = set(mine.allowed) - set(base.allowed), set(base.allowed) - set(mine.allowed)
+    return ProfileSettings.model_validate(merged | {"allowed": sorted({*theirs.allowed, *added} - removed)})
 
 
 def _name(profile: Profile, name: str) -> None:

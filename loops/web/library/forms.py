@@ -1,0 +1,154 @@
+"""The forms of a character, a lorebook and an entry."""
+
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from loops.chat.sending import GENERATION_TYPES
+from loops.formats.limits import MAX_SCAN_DEPTH
+from loops.formats.lore_entry import ROLES, CharacterFilter, Logic, LoreEntry, Position
+from loops.library.characters import CharacterFields
+from loops.library.lorebooks import BookFields
+from loops.library.revisions import fingerprint
+from loops.profiles.labels import CHOICES
+from loops.web.declared import DeclaredForm, WordsField, form_field, switch
+
+
+class GuardedForm(DeclaredForm):
+    """Carries a fingerprint of what it showed. Once it has come back with a conflict, it carries the newer one."""
+
+    def __init__(self, data: Any, initial: dict[str, Any], stored: Any) -> None:
+        super().__init__(data, initial=initial)
+        self.seen, self.fingerprint = data and data.get("seen"), fingerprint(stored)
+
+    @property
+    def next_seen(self) -> str:
+        return self.seen if self.seen and not self.non_field_errors() else self.fingerprint
+
+
+class CharacterForm(GuardedForm):
+    def __init__(self, fields: dict[str, Any], data: Any) -> None:
+        super().__init__(data, fields, fields)
+        rows = dict.fromkeys(("personality", "scenario", "system_prompt", "post_history_instructions"), 3)
+        self.declare(CharacterFields.model_fields, rows | {"description": 10, "mes_example": 5, "creator_notes": 3})
+        self.fields["greetings"] = forms.Field(widget=forms.MultipleHiddenInput, required=False)
+
+
+class BookForm(DeclaredForm):
+    def __init__(self, fields: dict[str, Any], data: Any) -> None:
+        super().__init__(data, initial=fields)
+        self.declare(BookFields.model_fields, {"description": 2})
+
+
+# field: (label, help)
+_WORDING: dict[str, tuple[Any, Any]] = {
+    "title": (_("Title"), _("For you, and for the agent's look-ups. It is not part of the prompt.")),
+    "keys": (_("Keys"), _('Any one of them activates the entry. Example: mill, "Smith, John", /harbou?r/i')),
+    "content": (_("Content"), _("What the model is told.")),
+    "constant": (_("Always active"), _("It needs no key.")),
+    "disabled": (_("Switched off"), _("It is never activated, and the agent cannot find it.")),
+    "position": (_("Place in the prompt"), ""),
+    "order": (_("Order"), _("Higher ones stand later, and are the last to be dropped for room.")),
+    "depth": (_("Depth"), _("How many messages come after it.")),
+    "role": (_("Role"), ""),
+    "outlet": (_("Outlet name"), _("It goes where {{outlet::NAME}} stands.")),
+    "secondary_keys": (_("Secondary keys"), ""),
+    "logic": (_("Activate only if"), ""),
+    "selective": (_("Check the secondary keys"), ""),
+    "scan_depth": (_("Messages to scan"), _("Blank follows the book.")),
+    "case_sensitive": (_("Case must match"), _("By default, no.")),
+    "whole_words": (_("Whole words only"), _("By default, yes.")),
+    "probability": (_("Chance (percent)"), _("Rolled once a turn.")),
+    "use_probability": (_("Roll the chance"), ""),
+    "sticky": (_("Stays for"), _("Messages for which it stays active.")),
+    "cooldown": (_("Then rests for"), _("Messages for which it cannot fire again.")),
+    "delay": (_("Not before"), _("Messages that the chat must have.")),
+    "exclude_recursion": (_("Other entries cannot trigger it"), ""),
+    "prevent_recursion": (_("It triggers no other entries"), ""),
+    "delay_until_recursion": (_("Only other entries trigger it, from level"), _("0 lets the chat trigger it too.")),
+    "group": (_("Groups"), _("Only one entry of a group is used in a turn. Separate groups with commas.")),
+    "group_weight": (_("Weight in the draw"), ""),
+    "group_override": (_("Wins by its order, with no draw"), ""),
+    "group_scoring": (_("Most matching keys win"), _("By default, no.")),
+    "ignore_budget": (_("Keep it even past the lore budget"), ""),
+}
+_CHOICES: dict[str, Any] = {
+    "position": {
+        Position.BEFORE_CHARACTER: _("Before the character"),
+        Position.AFTER_CHARACTER: _("After the character"),
+        Position.NOTE_TOP: _("Above the author's note"),
+        Position.NOTE_BOTTOM: _("Below the author's note"),
+        Position.IN_CHAT: _("In the chat, at a depth"),
+        Position.EXAMPLES_TOP: _("Above the example messages"),
+        Position.EXAMPLES_BOTTOM: _("Below the example messages"),
+        Position.OUTLET: _("At a named outlet"),
+    },
+    "logic": {
+        Logic.AND_ANY: _("one of them occurs too"),
+        Logic.AND_ALL: _("all of them occur too"),
+        Logic.NOT_ANY: _("none of them occurs"),
+        Logic.NOT_ALL: _("not all of them occur"),
+    },
+    "role": {index: CHOICES[role] for index, role in enumerate(ROLES)},
+}
+_FOLDS = (
+    (_("Secondary keys"), ("secondary_keys", "logic", "selective")),
+    (_("Matching"), ("scan_depth", "case_sensitive", "whole_words")),
+    (_("Chance and timing"), ("probability", "use_probability", "sticky", "cooldown", "delay")),
+    (_("Triggering by other entries"), ("exclude_recursion", "prevent_recursion", "delay_until_recursion")),
+    (_("Groups and budget"), ("group", "group_weight", "group_override", "group_scoring", "ignore_budget")),
+    (_("Characters and kinds of turn"), ("names", "tags", "isExclude", "triggers")),
+)
+_HIGHEST = {"probability": 100, "scan_depth": MAX_SCAN_DEPTH}
+
+
+def _entry_values(entry: LoreEntry) -> dict[str, Any]:
+    return entry.model_dump(mode="json") | (entry.character_filter or CharacterFilter()).model_dump(
+        include=set(CharacterFilter.model_fields)
+    )
+
+
+class EntryForm(GuardedForm):
+    names = WordsField(label=_("Only for these characters"), help_text=_("Blank means all."), required=False)
+    tags = WordsField(label=_("Only for characters with these tags"), required=False)
+    isExclude = forms.BooleanField(label=_("For everyone but those"), widget=switch(), required=False)
+
+    def __init__(self, entry: LoreEntry, stored: Any, data: Any) -> None:
+        super().__init__(data, _entry_values(entry), stored)
+        self.entry = entry
+        for name, (label, help_text) in _WORDING.items():
+            choices = [(int(value), text) for value, text in _CHOICES[name].items()] if name in _CHOICES else None
+            info = LoreEntry.model_fields[name]
+            field = self.fields[name] = form_field(info, rows=12 if name == "content" else 0, choices=choices)
+            field.label, field.help_text = label, help_text
+            if (
+                isinstance(field, forms.IntegerField) and name != "order"
+            ):  # a file's values are clamped; typed ones are not
+                limits = {"min_value": 0, "max_value": _HIGHEST.get(name, 1_000_000)}
+                self.fields[name] = type(field)(label=label, help_text=help_text, required=field.required, **limits)
+        self.fields["triggers"] = forms.MultipleChoiceField(
+            label=_("Only on these kinds of turn"),
+            help_text=_("None ticked means all."),
+            choices=[(each, each) for each in dict.fromkeys(("normal", *GENERATION_TYPES, *entry.triggers))],
+            widget=forms.CheckboxSelectMultiple,
+            required=False,
+        )
+
+    @property
+    def folds(self) -> list[tuple[Any, bool, list[forms.BoundField]]]:
+        """Each with whether it holds a setting that was changed, so that it starts open."""
+        usual = _entry_values(LoreEntry()) | {"selective": self.entry.selective}
+        return [
+            (title, any(self.initial[name] != usual[name] for name in names), self.some(*names))
+            for title, names in _FOLDS
+        ]
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        patch = super().changes
+        if who := {name: patch.pop(name) for name in CharacterFilter.model_fields if name in patch}:
+            patch["character_filter"] = (self.entry.character_filter or CharacterFilter()).model_dump() | who
+        if patch.get("secondary_keys") and not self.entry.secondary_keys:  # cards leave the check off by default
+            patch.setdefault("selective", True)
+        return patch
