@@ -7,7 +7,7 @@ import orjson
 from pydantic import BaseModel
 
 from loops.access import Actor
-from loops.models import Connection, Preset
+from loops.profiles.labels import LINKS
 from loops.text import shorten
 from studio import evidence, scores
 from studio.fields import all_switches
@@ -25,7 +25,7 @@ MAX_LISTED = 40
 def describe(actor: Actor, draft: Draft) -> str:
     settings = draft.after
     lines = ["The draft's fields:", *_fields(settings)]
-    for name, model in (("connection", Connection), ("preset", Preset)):
+    for name, model in LINKS.items():
         if names := list(actor.all(model).order_by("pk").values_list("pk", "name")[:MAX_LISTED]):
             lines.append(f"Choices for {name}: null (the default), " + ", ".join(f"{pk} ({n})" for pk, n in names))
     switches = [(each, settings.is_on(each.namespace, each.verb, each.default)) for each in all_switches(actor.team)]

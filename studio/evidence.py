@@ -18,12 +18,12 @@ PAGE_CHARACTERS = 5000
 _TOLD = ("run_started", "llm_response", "tool_call", "tool_result", "tool_error", "budget_exhausted")
 
 
-def _of_profile(draft: Draft) -> Q:
-    return Q(version__profile_id=draft.profile_id or 0, kind__in=REAL_KINDS)
+def _of_profile(profile_id: int | None) -> Q:
+    return Q(version__profile_id=profile_id or 0, kind__in=REAL_KINDS)
 
 
-def recent_runs(actor: Actor, draft: Draft) -> QuerySet[Run]:
-    runs = actor.all(Run).filter(_of_profile(draft)).exclude(status__in=Run.OPEN)
+def recent_runs(actor: Actor, profile_id: int | None) -> QuerySet[Run]:
+    runs = actor.all(Run).filter(_of_profile(profile_id)).exclude(status__in=Run.OPEN)
     return runs.select_related("version").defer("input", "version__settings").order_by("-pk")[:RECENT]
 
 
@@ -31,7 +31,7 @@ def readable_runs(actor: Actor, draft: Draft) -> QuerySet[Run]:
     """The profile's own, the one that the draft was opened from, and the draft's trials and replays."""
     replayed = Result.objects.filter(replay__draft=draft).values("run")
     own = Q(pk=draft.source_id or 0) | Q(pk__in=draft.trials.values("run")) | Q(pk__in=replayed)
-    return actor.all(Run).filter(_of_profile(draft) | own)
+    return actor.all(Run).filter(_of_profile(draft.profile_id) | own)
 
 
 def summary(run: Run) -> dict[str, Any]:

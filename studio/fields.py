@@ -5,12 +5,12 @@ from typing import Any
 from django.db.models import Q
 
 from loops.agent.tool import ToolError
-from loops.models import Connection, Preset, Team
+from loops.models import Connection, Team
+from loops.profiles.labels import FIELDS, LINKS
 from loops.tools import catalogue, connected
 from loops.tools.catalogue import Switch
 
-REFERENCES: dict[str, type[Connection] | type[Preset]] = {"connection": Connection, "preset": Preset}
-TEXTS = ("system_prompt", "capsule_inject.instruction")
+TEXTS = [name for name, field in FIELDS.items() if field.annotation is str]
 
 
 def all_switches(team: Team) -> list[Switch]:
@@ -36,9 +36,9 @@ def value_meant(team: Team, field: str, value: Any) -> Any:
     if not isinstance(value, str) or field in TEXTS:
         return value
     value = value.strip()
-    if model := REFERENCES.get(field):
+    if model := LINKS.get(field):
         same = Q(name__iexact=value) | Q(model__iexact=value) if model is Connection else Q(name__iexact=value)
-        found = list(model._default_manager.filter(same, team=team).values_list("pk", flat=True)[:2])
+        found = list(model.objects.filter(same, team=team).values_list("pk", flat=True)[:2])
         if len(found) == 1 and not value.isdecimal():
             return found[0]
         return None if value.lower() in ("", "null", "none", "default") else value

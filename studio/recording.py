@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -33,8 +34,7 @@ def copy_of(run: Run) -> Recording:
         floors = [Floor(number, role, "", False, text) for number, (role, text) in enumerate(said, first)]
     return {
         "messages": [each for each in started["messages"] if each["role"] != "system"],
-        "scene": started["scene"]
-        | {"as_of": run.started_at.isoformat(), "stored": bool(floors and scene.stored and floors[0].number)},
+        "scene": started["scene"] | {"as_of": run.started_at.isoformat()},
         "floors": floors,
         "generation_type": run.generation_type,
         "calls": list(_calls(run)),
@@ -52,8 +52,17 @@ def _calls(run: Run) -> Iterator[dict[str, Any]]:
             yield {"name": data["name"], "arguments": asked[data["id"]], **answer}
 
 
+class CopiedScene(Scene):
+    """Its last floors are copies, so later edits do not reach them. Older ones are read from the chat."""
+
+    def search(self, needle: str, limit: int) -> list[Floor]:
+        first = self.recent[0].number if self.recent and self.stored else 0
+        older = Scene("", self.chat_id, first).search(needle, limit) if first else []
+        return (older + Scene("", recent=self.recent, stored=False).search(needle, limit))[:limit]
+
+
 def scene_of(recording: Recording) -> Scene:
-    scene = Scene.from_trace(recording)
+    scene = CopiedScene.from_trace(deepcopy({name: recording[name] for name in ("messages", "scene")}))
     scene.recent = [Floor(*each) for each in recording["floors"]]
     return scene
 

@@ -1,6 +1,5 @@
 """Trials and replays: a chat's run on other settings, in a sandbox, that commits nothing."""
 
-from copy import deepcopy
 from typing import cast
 
 from loops.access import Actor
@@ -10,6 +9,7 @@ from loops.chat.scene import Floor, Scene
 from loops.chat.turn import INSTRUCTIONS, ChatJob
 from loops.engine.job import CannotRun
 from loops.engine.trace import Trace
+from loops.llm.types import Message as Said
 from loops.models import Character, Chat, Run
 from loops.profiles.settings import ProfileSettings
 from loops.tools.context import ToolContext
@@ -82,10 +82,15 @@ class ReplayJob(Rehearsal):
         self.started |= {"case": case.pk, "side": result.side}
 
     def set_scene(self) -> Scene:
-        scene = recording.scene_of(deepcopy(self.recording))
+        scene = recording.scene_of(self.recording)
         task_prompt = recording.prompt_of(self.recording) if scene.task_id else ""
         self.instruction = INSTRUCTIONS.get(self.recording["generation_type"], task_prompt)
         return scene
+
+    def reply_prompt(self, capsule: str) -> list[Said]:
+        floors = (each for each in reversed(self.scene.recent) if each.role != "system" and not each.hidden)
+        story, inject = self.story, self.settings.capsule_inject
+        return story.sheet.reply_prompt(story.preset, floors, capsule, inject, self.instruction)
 
     def commit(self, outcome: Outcome) -> None:
         Result.objects.filter(run=self.run).update(called=sorted(self.sandbox.called))

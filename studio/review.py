@@ -3,18 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from loops.agent.tool import Effect
 from loops.engine.job import preset_for
 from loops.llm import prices
 from loops.llm.types import Usage
 from loops.models import Team
-from loops.profiles.settings import CapsuleInject, ProfileSettings
+from loops.profiles import labels
 from loops.profiles.versions import changes
 from loops.teams.connections import find_endpoint
 from loops.text import estimate_tokens
-from studio.fields import REFERENCES, TEXTS, all_switches
+from studio.fields import TEXTS, all_switches
 from studio.models import Draft
 
 NOTABLE_TOKENS = 200  # that a text must add to every request before it is marked
@@ -30,28 +28,8 @@ class Change:
     dropped: bool = False
 
     @property
-    def is_text(self) -> bool:
-        return self.field in TEXTS
-
-    @property
-    def label(self) -> str:
-        head, _dot, rest = self.field.partition(".")
-        if head == "tools":
-            return _("Tool %(name)s") % {"name": rest.replace(".", "_", 1)}
-        if head == "capsule_inject":
-            return _("Capsule: %(field)s") % {"field": _(CapsuleInject.model_fields[rest].title or rest)}
-        return _(ProfileSettings.model_fields[head].title or head)
-
-    @property
-    def shown(self) -> list[str]:
-        """Both values, in words."""
-        return [self._in_words(value) for value in (self.before, self.after)]
-
-    def _in_words(self, value: Any) -> str:
-        if model := REFERENCES.get(self.field):
-            found = model._default_manager.filter(team=self.team, pk=value or 0).first()
-            return str(found) if found else _("deleted") if value else _("the team's default")
-        return (_("on") if value else _("off")) if isinstance(value, bool) else str(value)
+    def in_words(self) -> labels.Change:
+        return labels.described(self.team, [(self.field, self.before, self.after)])[0]
 
     @property
     def acts(self) -> bool:
@@ -73,7 +51,7 @@ class Change:
             case "preset":
                 presets = (preset_for(self.team, each) for each in (before, after))
                 before, after = (each.opening + each.closing for each in presets)
-            case _ if not self.is_text:
+            case _ if self.field not in TEXTS:
                 return False
         return estimate_tokens(after) - estimate_tokens(before) >= NOTABLE_TOKENS
 

@@ -78,6 +78,14 @@ class Table:
     def proposed(self) -> Score:
         return Score.of([row.proposed for row in self.rows])
 
+    @property
+    def scores(self) -> tuple[Score, Score]:
+        return self.current, self.proposed
+
+    @property
+    def dearest(self) -> int:
+        return max(1, *(score.microcredits for score in self.scores))
+
 
 def table(actor: Actor, replay: Replay) -> Table:
     """Only the cases that the actor may still read."""

@@ -64,7 +64,7 @@ def prompt_replace(context: Desk, old: str, new: str) -> dict[str, Any]:
 @declared(Effect.READ)
 def runs_list(context: Desk) -> list[dict[str, Any]]:
     """List the profile's recent runs. Use it when asked why something happens."""
-    return [evidence.summary(run) for run in evidence.recent_runs(context.actor, context.turn.draft)]
+    return [evidence.summary(run) for run in evidence.recent_runs(context.actor, context.turn.draft.profile_id)]
 
 
 @declared(Effect.READ)

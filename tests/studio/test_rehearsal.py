@@ -1,0 +1,150 @@
+import threading
+
+from django.apps import apps
+
+from loops.models import Chat, Event, Run
+from studio.models import Case
+from tests.live import until
+from tests.stand_ins.model import calls, fails, finalizes, says
+from tests.studio.bench import MEND
+
+
+def sources(api, run):
+    return [(each["name"], each.get("replayed")) for each in api.events(run["id"], "tool_result", "tool_error")]
+
+
+def test_a_replay_sets_both_sides_beside_each_other(bench, api):
+    chat, failed = bench.failing()
+    bench.pin(failed, contains=["GREEN"], avoids=["chat_search"], calls=["finalize"], max_rounds=1, max_credits=1)
+    draft = bench.draft(chat.profile)
+    draft.ask(MEND)
+    assert draft.read()["replay_credits"] == 4
+    table = draft.replay()
+    current, proposed = (table["rows"][0][side] for side in ("current", "proposed"))
+    assert (current["run"]["reason"], current["passed"]) == ("max_rounds", False)
+    assert [check["met"] for check in current["checks"]] == [False] * 6
+    assert [check["met"] for check in proposed["checks"]] == [True] * 6
+    assert table["passes"]
+
+
+def test_a_replay_sees_what_the_run_saw_even_after_its_trace_is_gone(bench, api, web):
+    status, other = web.page("It was red."), web.page("Another page.")
+    chat = api.chat(calls("note_add", text="old note"), finalizes("Noted."))
+    chat.ask("The password is heron.")
+    api.post(f"{chat.path}/memory", title="Old fact", text="kept")
+    chat.model.add(calls("search_visit", url=status.url), calls("note_add", text="new note"), finalizes("Red."))
+    run = chat.ask("Look at the page.")
+    first_request = chat.model.requests[2]
+    bench.pin(run)
+    Event.objects.filter(run=run["id"]).delete()
+    status.body = "Now it is green."
+    api.post(f"{chat.path}/memory", title="New fact", text="later")
+    api.ok("DELETE", f"{chat.path}/messages/0")
+
+    chat.model.add(
+        calls("search_visit", url=status.url),
+        calls("search_visit", url=other.url),
+        calls("chat_search", query="heron"),
+        calls("memory_list_recent"),
+        finalizes(),
+    )
+    replayed = bench.draft(chat.profile).replay()["rows"][0]["proposed"]["run"]
+    assert chat.model.requests[5].messages == first_request.messages
+    recorded, live, searched, memory = chat.model.requests[-1].results
+    assert "It was red." in recorded and len(status.requests) == 1
+    assert "Another page." in live and "heron" in searched
+    assert "Old fact" in memory and "New fact" not in memory
+    assert [source for _, source in sources(api, replayed)] == ["recorded", "live", "live", "live", "live"]
+
+
+def everything():
+    return {model._meta.label: list(model.objects.order_by("pk").values()) for model in apps.get_models(True)}
+
+
+def test_trials_and_replays_write_only_their_own_records_and_reach_nobody(bench, api, web):
+    hook, service = web.page({}), web.page({})
+    api.post("/notifiers", name="pager", url=hook.url.replace("http://", "json://"))
+    api.post("/http-services", name="ops", url=service.url, methods=["GET", "POST"])
+    chat = api.chat(calls("schedule_wakeup", delay_seconds=3600) + finalizes("All quiet."))
+    task = chat.loop("watch the deploy --notify pager")
+    bench.pin(api.turn(task))
+    draft = bench.draft(chat.profile)
+    draft.set("tools.ops.write", True)
+    assert [each["acts"] for each in draft.read()["changes"]] == [True]
+    meddling = (
+        calls("note_add", text="a note")
+        + calls("schedule_wakeup", delay_seconds=60)
+        + calls("loop_stop", reason="enough")
+        + calls("notify", text="Wake up!")
+        + calls("ops_write", method="POST", path="/restart")
+        + finalizes("Meddled.")
+    )
+    chat.model.add(meddling, meddling, meddling)
+    before = everything()
+
+    trial = draft.trial(chat=chat.id, prompt="Restart it.")
+    replayed = draft.replay()["rows"][0]["proposed"]["run"]
+
+    after = everything()
+    own = {"loops.Run", "loops.Event", "loops.Charge", "studio.Trial", "studio.Replay", "studio.Result"}
+    assert {table for table in after if after[table] != before[table]} == own | {"loops.DailyUsage"}
+    assert all(row in after[table] for table in own for row in before[table])
+    assert web.requests == []
+    assert (trial["reply"], replayed["reply"]) == ("Meddled.", "Meddled.")
+    assert {("note_add", "live"), ("loop_stop", "live"), ("ops_write", "blocked")} <= {*sources(api, trial)}
+    assert {("notify", "blocked"), ("ops_write", "blocked")} <= {*sources(api, replayed)}
+
+
+def test_a_trial_of_a_capsule_profile_also_writes_the_reply(bench, api):
+    chat = api.chat(finalizes("A brief."), output="capsule")
+    bench.model.add(says("The reply."))
+    trial = bench.draft(chat.profile).trial(prompt="Where is the heron?")
+    assert (trial["capsule"], trial["reply"]) == ("A brief.", "The reply.")
+    assert "Where is the heron?" in bench.model.requests[0].text
+
+
+def test_a_trial_with_no_prompt_answers_the_last_message_anew(bench, api):
+    chat = api.chat(finalizes("First answer."), finalizes("Second answer."))
+    chat.ask("The question")
+    draft = bench.draft(chat.profile)
+    assert draft.trial(chat=chat.id)["reply"] == "Second answer."
+    assert chat.model.requests[1].text.count("The question") == 1
+    assert "First answer." not in chat.model.requests[1].text
+    assert draft.refused("trials") == (422, "no_prompt")
+
+
+def test_a_case_is_for_its_chats_readers_and_goes_with_the_chat(bench, api):
+    chat, failed = bench.failing()
+    case, colleague = bench.pin(failed), api.colleague()
+    assert bench.pin(failed)["id"] == case["id"]
+    assert colleague.items("/studio/cases", profile=chat.profile) == []
+    assert colleague.request("DELETE", f"/studio/cases/{case['id']}").status_code == 404
+    api.patch(chat.path, shared=True)
+    assert len(colleague.items("/studio/cases", profile=chat.profile)) == 1
+    assert api.request("PATCH", f"/studio/cases/{case['id']}", json={"avoids": ["chat_serch"]}).status_code == 422
+    draft = bench.draft(chat.profile)
+    draft.replay()
+    draft.trial(chat=chat.id)
+    Chat.objects.filter(pk=chat.id).delete()
+    assert not Case.objects.exists() and not Run.objects.exists()
+
+
+def test_a_run_that_was_stopped_or_that_its_provider_failed_passes_nothing(bench, api):
+    chat = api.chat(finalizes(), fails(401), finalizes().after(threading.Event()))
+    bench.pin(chat.ask(), completes=False, max_rounds=5)
+    draft = bench.draft(chat.profile)
+    refused = draft.replay()
+    replay = draft.do("replays")
+    until(lambda: len(chat.model.requests) == 3)
+    assert draft.refused("replays") == (409, "busy")
+    draft.do("stop")
+    for table, status in ((refused, "failed"), (draft.table(replay["id"]), "cancelled")):
+        side = table["rows"][0]["proposed"]
+        assert (side["run"]["status"], side["passed"], table["passes"]) == (status, None, False)
+
+
+def test_a_replay_is_refused_at_the_daily_limit(bench, api):
+    chat, failed = bench.failing()
+    bench.pin(failed)
+    api.patch("/team", daily_credit_limit=1)
+    assert bench.draft(chat.profile).refused("replays") == (409, "daily_limit")
