@@ -5,7 +5,7 @@ from django.apps import apps
 from loops.models import Chat, Event, Run
 from studio.models import Case
 from tests.live import until
-from tests.stand_ins.model import calls, fails, finalizes, says
+from tests.stand_ins.model import calls, fails, finalizes
 from tests.studio.bench import MEND
 
 
@@ -97,9 +97,8 @@ def test_trials_and_replays_write_only_their_own_records_and_reach_nobody(bench,
 
 def test_a_trial_of_a_capsule_profile_also_writes_the_reply(bench, api):
     chat = api.chat(finalizes("A brief."), output="capsule")
-    bench.model.add(says("The reply."))
     trial = bench.draft(chat.profile).trial(prompt="Where is the heron?")
-    assert (trial["capsule"], trial["reply"]) == ("A brief.", "The reply.")
+    assert (trial["capsule"], trial["reply"]) == ("A brief.", "A plain reply.")
     assert "Where is the heron?" in bench.model.requests[0].text
 
 
