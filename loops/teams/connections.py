@@ -4,6 +4,7 @@ import os
 from decimal import Decimal
 from typing import Annotated, Any
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 from pydantic import BaseModel, ConfigDict, Field
@@ -14,6 +15,7 @@ from loops.errors import Conflict, Refusal
 from loops.llm.types import Endpoint, Prices, Wire
 from loops.models import Connection, Profile, Role, Team
 from loops.outbound.addresses import check_url, parse_url
+from loops.statements import Select
 from loops.teams.audit import audit
 from loops.validation import FieldRefusal, about, checked
 
@@ -139,14 +141,17 @@ def environment_endpoint() -> Endpoint | None:
     return Endpoint(ENVIRONMENT, model, base_url, model, key, trusted=True, learned=dict(_learned_of_environment))
 
 
+@Select
+def _connection(team_id: int, pk: int) -> QuerySet[Connection]:
+    return Connection.objects.filter(team_id=team_id, pk=pk)
+
+
 def find_endpoint(team: Team, connection_id: int | None = None) -> Endpoint | None:
     """That connection; with none named, the team's default, or else the environment's."""
     if not (connection_id := connection_id or team.default_connection_id):
         return environment_endpoint()
-    try:
-        return endpoint_of(Connection.objects.get(team=team, pk=connection_id))
-    except Connection.DoesNotExist:
-        return None
+    connection = _connection.first(team.pk, connection_id)
+    return endpoint_of(connection) if connection else None
 
 
 def remember(endpoint: Endpoint, learned: dict[str, Any]) -> None:
