@@ -59,7 +59,9 @@ function setUpBox() {
     if (detail.requestConfig.elt === preview && !isLoop()) preview.replaceChildren();
   });
   on("htmx:beforeOnLoad", "#composer", (form, { detail: { xhr, requestConfig } }) => {
-    if (requestConfig.elt !== form || xhr.status >= 300) return;
+    if (requestConfig.elt !== form) return;
+    document.querySelector("#dialog dialog")?.close();
+    if (xhr.status >= 300) return;
     sessionStorage.removeItem(location.pathname);
     transcript.scrollTop = transcript.scrollHeight;
   });

@@ -1,4 +1,4 @@
-"""A chat as its page shows it. Each piece has an id and a mark, which changes whenever the piece would look different."""
+"""A chat as its page shows it. Each piece has an id, and a mark that changes whenever its look does."""
 
 import zlib
 from dataclasses import dataclass
@@ -56,7 +56,7 @@ class Transcript:
 
     @cached_property
     def open_runs(self) -> list[Run]:
-        # Few runs are open and a chat may have very many, so the status index finds them and the chat is told apart here.
+        # Few runs are open and a chat may have very many, so `+ 0` steers the database to the status index.
         runs = Run.objects.filter(status__in=Run.OPEN).alias(of=F("chat_id") + 0).filter(of=self.chat.pk)
         return list(runs.filter(kind__in=ANSWERING).order_by("-status", "id")[:MOST_OPEN_RUNS])
 
