@@ -16,7 +16,7 @@ from loops.models import Delivery, Notifier, Role, Task, Team
 from loops.notifying.deliveries import attempt, try_sending
 from loops.outbound.notifications import check_notifier_host, check_notifier_url
 from loops.teams.audit import audit
-from loops.validation import FieldRefusal
+from loops.validation import FieldRefusal, about
 
 MAX_NOTIFIERS = 50
 _NAME = re.compile(r"\w[\w.-]*")  # one word after --notify
@@ -42,11 +42,9 @@ async def save_notifier(actor: Actor, change: NotifierChange, notifier: Notifier
     if change.name and not _NAME.fullmatch(change.name):
         raise FieldRefusal({"name": _("Use one word of letters, digits, ., - and _.")})
     if change.url:
-        try:
+        with about("url"):
             await asyncio.to_thread(check_notifier_url, change.url)
             await check_notifier_host(change.url)
-        except Refusal as refusal:
-            raise FieldRefusal({"url": refusal.message}) from None
     return await in_thread(_store, actor, change, notifier)
 
 

@@ -22,7 +22,7 @@ from loops.outbound.services import METHODS, PRESETS, call_service
 from loops.teams.audit import audit
 from loops.teams.redaction import redact, secrets_of
 from loops.tools.catalogue import NAMESPACES
-from loops.validation import FieldRefusal
+from loops.validation import FieldRefusal, about
 
 S = TypeVar("S", bound=Service)
 MAX_SERVICES = 50  # of each kind
@@ -88,11 +88,9 @@ async def change_service(actor: Actor, service: S, change: ServiceChange) -> S:
         if change.url or change.headers:
             raise FieldRefusal({"url": _("One of the operator's programs takes no URL and no headers.")})
     elif "url" in given:
-        try:
+        with about("url"):
             await check_url(change.url)
             _move(service, change.url)
-        except Refusal as refusal:
-            raise FieldRefusal({"url": refusal.message}) from None
     if "headers" in given:
         service.headers = _checked_headers(change.headers)
     if isinstance(service, HttpService):

@@ -1,6 +1,7 @@
 """The commands that talk to a server through its API."""
 
 import re
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
@@ -24,7 +25,12 @@ def connected(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options of every client command, and passes the command its `Server`."""
 
     @click.option(
-        "--url", envvar="QLOOP_URL", default="http://127.0.0.1:8000", show_default=True, show_envvar=True, help="Server."
+        "--url",
+        envvar="QLOOP_URL",
+        default="http://127.0.0.1:8000",
+        show_default=True,
+        show_envvar=True,
+        help="Server.",
     )
     @click.option("--token", envvar="QLOOP_TOKEN", show_envvar=True, help="API token.")
     @click.option("--json", "as_json", is_flag=True, help="Print JSON, one object on each line.")
@@ -112,7 +118,7 @@ def ask(server: Server, text: tuple[str, ...], profile: str | None) -> None:
 
     A TEXT of `-` is read from standard input. The exit code is 0 only if the run completed.
     """
-    question = click.get_text_stream("stdin", "utf-8-sig", "replace").read() if text == ("-",) else " ".join(text)
+    question = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if text == ("-",) else " ".join(text)
     if question.lower().split()[:1] == ["/loop"]:
         raise Failure("invalid", "`qloop ask` runs once. For a loop, use `qloop loop`.")
     run_id = _send_first(server, server.new_chat(profile), {"text": question})["run"]

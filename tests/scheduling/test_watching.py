@@ -1,0 +1,54 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
+from loops.models import Task
+from loops.scheduling.watching import check_forgotten
+from tests.live import until
+from tests.stand_ins.model import finalizes
+
+
+def test_a_page_that_changes_twice_in_100_fires_costs_three_runs(api, web):
+    page, chat = web.page("<p>Version 1</p>"), api.chat(then=finalizes())
+    task = chat.loop(f"1h --watch {page.url} report")
+    api.turn(task)
+    for fire in range(2, 101):
+        page.body = f"<p>Version {1 + fire // 40}</p><script>clock = {fire}</script>"
+        api.fire(task)
+    assert (len(page.requests), len(chat.model.requests)) == (100, 3)
+    assert (api.task(task)["checks"], api.task(task)["turns_used"], Task.objects.get().quiet_checks) == (100, 3, 97)
+    assert "- Version 2\n+ Version 3" in chat.model.requests[2].text
+
+
+def test_a_url_under_a_service_gets_its_key_and_a_lookalike_does_not(api, web):
+    inside, lookalike = web.page("Key: open-sesame", name="ci"), web.page("Hello", name="ci-other")
+    api.post("/http-services", name="ci", url=inside.url, headers={"X-Key": "open-sesame"})
+    chat = api.chat(then=finalizes())
+    for url in (f"{inside.url}/builds", lookalike.url):
+        api.turn(chat.loop(f"1h --watch {url} report"))
+    assert [page.requests[0].headers["X-Key"] for page in (inside, lookalike)] == ["open-sesame", None]
+    assert "Key: [secret]" in chat.model.requests[0].text
+
+
+def test_a_fault_is_told_once_costs_nothing_and_its_end_is_told_too(api, web):
+    page, inbox, chat = web.page("Sign in", 403), web.page(), api.chat(finalizes())
+    api.post("/notifiers", name="ops", url=inbox.url.replace("http", "json"))
+    task = chat.loop(f"1h --watch {page.url} --notify ops report")
+    assert "403" in until(lambda: api.task(task)["message"])
+    assert (api.fire(task), chat.model.requests) == (None, [])
+    page.status = 200
+    assert api.fire(task)["status"] == "completed"
+    until(lambda: len(inbox.requests) > 1)
+    fault, mended = (request.body["message"] for request in inbox.requests)
+    assert ("cannot watch" in fault, "again" in mended) == (True, True)
+
+
+def test_a_check_that_its_process_never_finished_is_made_again(api, server, web):
+    page = web.page("Version 1")
+    task = api.chat(then=finalizes()).loop(f"1h --watch {page.url} report")
+    api.turn(task)
+    page.body = "Version 2"
+    Task.objects.update(checking_since=timezone.now() - timedelta(minutes=1))
+    server.run(check_forgotten())
+    assert api.turn(task, 2)["status"] == "completed"
+    assert Task.objects.get().checking_since is None
