@@ -1,13 +1,14 @@
 from datetime import date
-from typing import Any
+from typing import Annotated, Any
 
 from ninja import Query, Router, Schema
-from pydantic import Field
+from pydantic import Field, PlainSerializer
 
 from loops.api.base import Credits, OrNull, Request, Window
 from loops.teams.usage import report
 
 router = Router(tags=["usage"])
+Day = Annotated[date, PlainSerializer(date.isoformat, return_type=str)]
 
 
 class UsageRange(Window):
@@ -25,7 +26,7 @@ class Spent(Schema):
 
 
 class SpentOnDay(Spent):
-    day: date
+    day: Day
 
 
 class SpentOnModel(Spent):
@@ -37,8 +38,8 @@ class SpentOnTask(Spent):
 
 
 class UsageReport(Schema):
-    start: date
-    end: date
+    start: Day
+    end: Day
     total: Spent
     days: list[SpentOnDay]
     models: list[SpentOnModel]

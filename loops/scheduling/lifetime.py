@@ -15,6 +15,7 @@ from loops.models import Task, User
 from loops.notifying.deliveries import tell_task
 from loops.scheduling.alarms import arm
 from loops.scheduling.records import record
+from loops.statements import Select, update
 from loops.wording import Wording, english, worded
 
 _STOPS = {
@@ -29,14 +30,19 @@ _STOPS = {
 }
 
 
+@Select
+def _locked(task_id: str) -> QuerySet[Task]:
+    return Task.objects.select_for_update(no_key=True).filter(pk=task_id)
+
+
 @contextmanager
 def holding(task: Task) -> Iterator[Task]:
     """The task as it stands, locked, and saved afterwards."""
     with writing():
         floors.locked(task.chat_id)
-        held = Task.objects.select_for_update(no_key=True).get(pk=task.pk)
+        (held,) = _locked(task.pk)
         yield held
-        held.save()
+        update(held)
 
 
 def _end(task: Task, status: Task.Status, why: Wording, user: User | None) -> None:
@@ -92,11 +98,14 @@ def expire_tasks() -> None:
     now, day = timezone.now(), timedelta(days=1)
     for task in _live(Task.objects.filter(expires_at__lte=now)):
         with holding(task) as held:
-            stop(held, "expired")
+            if held.expires_at and held.expires_at <= now:  # it may have been edited meanwhile
+                stop(held, "expired")
     for task in _live(Task.objects.filter(expires_at__lte=now + day, expiry_told=False)):
         with holding(task) as held:
+            if held.expiry_told or not held.expires_at or held.expires_at > now + day:
+                continue
             held.expiry_told = True
-            if held.expires_at and held.expires_at - held.created_at > day:
+            if held.expires_at - held.created_at > day:
                 why = worded(gettext_noop("Scheduled task %(id)s expires within a day."), id=held.pk)
                 record(held, "expiring", why)
                 tell_task(held, english(why), team_too=True)

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from loops import live
 from loops.models import Run, Task, TaskRecord, User
+from loops.statements import insert
 from loops.wording import Wording
 
 IN_INBOX = ("result", "failure", "paused", "stopped", "expiring", "watch_fault", "approval")
@@ -17,7 +18,9 @@ def record(task: Task, kind: str, wording: Wording, *, user: User | None = None,
         task.records.filter(pk=last.pk).update(times=F("times") + 1, at=timezone.now())
     else:
         in_inbox = kind in IN_INBOX and (user is None or user.pk != task.owner_id)  # one's own act is no news
-        TaskRecord.objects.create(
-            team_id=task.team_id, task=task, kind=kind, wording=wording, user=user, run=run, in_inbox=in_inbox
+        insert(
+            TaskRecord(
+                team_id=task.team_id, task=task, kind=kind, wording=wording, user=user, run=run, in_inbox=in_inbox
+            )
         )
     live.publish(live.team(task.team_id), "task", task=task.pk)

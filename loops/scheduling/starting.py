@@ -3,15 +3,22 @@
 from datetime import datetime
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from loops.engine.queue import enqueue
 from loops.models import Run, Task
 from loops.scheduling.alarms import arm
+from loops.statements import Select
+
+
+@Select
+def _open_run(task_id: str) -> QuerySet[Any]:
+    return Run.objects.filter(task_id=task_id, status__in=Run.OPEN).values_list("pk")[:1]
 
 
 def is_busy(task: Task) -> bool:
-    return Run.objects.filter(task=task, status__in=Run.OPEN).exists()
+    return bool(_open_run(task.pk))
 
 
 def has_no_slot_ahead(task: Task) -> bool:

@@ -26,6 +26,7 @@ from loops.scheduling.plans import Plan, plan
 from loops.scheduling.records import record
 from loops.scheduling.starting import is_busy, queue_run
 from loops.scheduling.watching import check
+from loops.statements import update
 from loops.teams.spending import require_credit
 from loops.text import shorten
 from loops.validation import FieldRefusal
@@ -76,7 +77,7 @@ def create_task(actor: Actor, chat: Chat, text: str, *, prompt: str | None = Non
         run = None
         if task.timetable.runs_at_once:
             run = start(task)
-            task.save()
+            update(task)
     return Made(task, run, planned.notices)
 
 

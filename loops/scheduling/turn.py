@@ -1,6 +1,7 @@
 """A task's run: what it is told about its loop, and what its outcome means for the task."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import F, Q
 from django.utils import timezone
@@ -12,13 +13,14 @@ from loops.chat.turn import ChatJob
 from loops.credits import as_text
 from loops.engine.job import CannotRun
 from loops.engine.outcomes import Explained
-from loops.models import Task, Watched
+from loops.models import Run, Task, Watched
 from loops.notifying.deliveries import tell_task
 from loops.scheduling.alarms import arm
 from loops.scheduling.firing import wait_for_next_day
 from loops.scheduling.lifetime import holding, pause, stop, stop_if_spent
 from loops.scheduling.prompts import expand
 from loops.scheduling.records import record
+from loops.statements import Update
 from loops.text import shorten
 from loops.wording import Wording, english, worded
 
@@ -28,16 +30,22 @@ _NEEDS_A_PERSON = ("no_connection", "secret_unreadable")
 _STOPPED = worded(gettext_noop("The run was stopped."))
 
 
+@Update
+def _count_turn(task_id: str, now: datetime) -> Any:
+    under_caps = (
+        (Q(max_turns=None) | Q(turns_used__lt=F("max_turns")))
+        & (Q(max_microcredits=None) | Q(microcredits__lt=F("max_microcredits")))
+        & (Q(expires_at=None) | Q(expires_at__gt=now))
+    )
+    return Task.objects.filter(under_caps, pk=task_id, status=Task.Status.ACTIVE), {"turns_used": F("turns_used") + 1}
+
+
 class TaskJob(ChatJob):
     def admit(self) -> Outcome | None:
         """Counts the turn, in the one statement that also checks the caps."""
-        under_caps = (
-            (Q(max_turns=None) | Q(turns_used__lt=F("max_turns")))
-            & (Q(max_microcredits=None) | Q(microcredits__lt=F("max_microcredits")))
-            & (Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
-        )
-        ready = Task.objects.filter(under_caps, pk=self.run.task_id or "", status=Task.Status.ACTIVE)
-        if ready.update(turns_used=F("turns_used") + 1):
+        assert self.run.task
+        if _count_turn(self.run.task.pk, timezone.now()):
+            self.run.task.turns_used += 1  # it was read with the claim, just before
             return None
         return Explained(
             "cancelled", "task_ended", why=worded(gettext_noop("The task ended or paused before this run."))
@@ -85,9 +93,9 @@ class TaskJob(ChatJob):
                 self._go_on(task, outcome)
             elif task.status == Task.Status.PAUSED and outcome.status == "completed":
                 self._stop_if_finished(task)  # or resuming it would repeat work that is done
-        if "state" in run.input.get("watch", ()):
-            state = run.input["watch"].pop("state")
-            run.save(update_fields=["input"])
+        watch = dict(run.input.get("watch", {}))  # a copy, since a database fault repeats this commit
+        if (state := watch.pop("state", None)) is not None:
+            Run.objects.filter(pk=run.pk).update(input=run.input | {"watch": watch})
             if outcome.status == "completed":
                 Watched.objects.update_or_create({"state": state}, task=task)
 

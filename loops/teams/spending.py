@@ -1,15 +1,17 @@
 """The team's daily limit."""
 
 from datetime import date, datetime, time, timedelta
+from typing import Any
 from zoneinfo import ZoneInfo
 
-from django.db.models import Sum
+from django.db.models import QuerySet, Sum
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
 from loops.credits import as_text
 from loops.errors import Conflict
 from loops.models import DailyUsage, Team
+from loops.statements import Select
 from loops.wording import Wording, translated, worded
 
 LIMIT_REACHED = gettext_noop("The team has reached its daily limit of %(limit)s credits. Runs wait for the next day.")
@@ -23,10 +25,15 @@ def next_day_begins(team: Team) -> datetime:
     return datetime.combine(local_day(team) + timedelta(days=1), time(), ZoneInfo(team.time_zone))
 
 
+@Select
+def _spent(team_id: int, day: date) -> QuerySet[Any]:
+    rows = DailyUsage.objects.filter(team_id=team_id, day=day).exclude(price_source="demo")
+    return rows.values("team_id").annotate(total=Sum("microcredits")).values_list("total")
+
+
 def spent_today(team: Team) -> int:
     """In micro-credits. The demo model's pretend ones do not count."""
-    rows = DailyUsage.objects.filter(team=team, day=local_day(team)).exclude(price_source="demo")
-    return int(rows.aggregate(total=Sum("microcredits"))["total"] or 0)
+    return sum(int(total) for (total,) in _spent(team.pk, local_day(team)))
 
 
 def limit_reached(team: Team) -> Wording | None:

@@ -1,5 +1,6 @@
 """The fields that stand for a `/loop` line. The line's own parser judges them."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -98,7 +99,7 @@ class TaskForm(forms.Form):
         try:
             yield
         except LineError as error:
-            word = error.word.strip("\"'")
+            word = re.sub(r"^--[\w-]+[ =]", "", error.word).strip("\"'")
             holders = [name for name, value in self.blanks.items() if word and value == word]
             field = holders[0].replace("durable", "days") if len(holders) == 1 else ""
             raise FieldRefusal({field: error.reason}) from None
