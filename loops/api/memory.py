@@ -1,10 +1,12 @@
 from datetime import datetime
 from typing import Any
 
+from django.http import HttpResponse
 from ninja import Query, Router, Schema, Status
 
 from loops.api.base import Request, Window, list_of, listed
-from loops.chat import memory
+from loops.api.chats import NoteOut, Started, Text
+from loops.chat import extracting, memory, memory_files, notes
 from loops.chat.memory import NodeFields
 from loops.models import Chat
 from loops.validation import all_optional
@@ -55,4 +57,27 @@ def update_node(request: Request, chat_id: int, node_id: int, body: NodePatch) -
 @router.delete("/chats/{int:chat_id}/memory/{int:node_id}", response={204: None})
 def delete_node(request: Request, chat_id: int, node_id: int) -> Any:
     memory.delete_node(request.auth, request.auth.find(Chat, chat_id), node_id)
+    return Status(204, None)
+
+
+@router.post("/chats/{int:chat_id}/memory/extract", response={201: Started})
+def extract_now(request: Request, chat_id: int) -> Any:
+    """Reads the floors that extraction has not read yet, without waiting for more."""
+    return Status(201, {"run": extracting.extract_now(request.auth, request.auth.find(Chat, chat_id)).pk})
+
+
+@router.get("/chats/{int:chat_id}/memory/export")
+def export_graph(request: Request, chat_id: int) -> HttpResponse:
+    return memory_files.download(request.auth.find(Chat, chat_id))
+
+
+@router.patch("/chats/{int:chat_id}/notes/{int:note_id}", response=NoteOut)
+def edit_note(request: Request, chat_id: int, note_id: int, body: Text) -> Any:
+    note = notes.edit_note(request.auth, request.auth.find(Chat, chat_id), note_id, body.text)
+    return {"id": note.pk, "text": note.text, "floor": note.message and note.message.floor}
+
+
+@router.delete("/chats/{int:chat_id}/notes/{int:note_id}", response={204: None})
+def delete_note(request: Request, chat_id: int, note_id: int) -> Any:
+    notes.delete_note(request.auth, request.auth.find(Chat, chat_id), note_id)
     return Status(204, None)

@@ -6,6 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, Field
 
+from loops import live
 from loops.access import Actor
 from loops.chat import floors
 from loops.chat.cast import macros_for
@@ -16,6 +17,7 @@ from loops.models import Character, Chat, Connection, Lorebook, Preset, Profile,
 from loops.scheduling.lifetime import stop_for_closed_chat
 
 SILENCE = timedelta(minutes=2)
+_STARTED = timezone.now()
 _LINKS: dict[str, type[TeamOwned]] = {
     "profile": Profile,
     "character": Character,
@@ -76,6 +78,7 @@ def change_chat(actor: Actor, chat: Chat, fields: ChatFields) -> Chat:
         chat.save(update_fields=given)
         if given.get("character") and chat.character:
             _greet(chat, chat.character)
+        _tell_readers(chat.pk)
     return chat
 
 
@@ -89,6 +92,7 @@ def close(chat_id: int) -> None:
     with writing():
         Chat.objects.filter(pk=chat_id).update(closed_at=timezone.now(), heartbeat_at=None)
         stop_for_closed_chat(chat_id)
+        _tell_readers(chat_id)
 
 
 def beat(actor: Actor, chat: Chat) -> None:
@@ -98,7 +102,9 @@ def beat(actor: Actor, chat: Chat) -> None:
 
 
 def close_abandoned() -> None:
-    """A chore."""
+    """A chore. After a restart, terminals first get the time to beat again."""
+    if timezone.now() - _STARTED < SILENCE:
+        return
     for chat_id in Chat.objects.filter(heartbeat_at__lt=timezone.now() - SILENCE).values_list("pk", flat=True):
         close(chat_id)
 
@@ -112,7 +118,12 @@ def delete_chat(actor: Actor, chat: Chat) -> None:
         _require_no_tasks(chat)
         if chat.runs.filter(status__in=Run.OPEN).exists():
             raise Conflict(_("A run is still going in this chat. Stop it first."), "busy")
+        _tell_readers(chat.pk)
         chat.delete()
+
+
+def _tell_readers(chat_id: int) -> None:
+    live.publish(live.chat(chat_id), "messages")
 
 
 def _require_author(actor: Actor, chat: Chat) -> None:

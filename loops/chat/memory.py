@@ -120,6 +120,28 @@ def delete_node(actor: Actor, chat: Chat, node_id: int) -> None:
         find_node(chat, node_id).delete()
 
 
+def clear(actor: Actor, chat: Chat) -> None:
+    actor.require(Role.EDITOR)
+    with writing():
+        floors.locked(chat.pk)
+        MemoryNode.objects.filter(chat=chat).only("pk").delete()
+
+
+def find_named(chat: Chat, name: str) -> MemoryNode:
+    """By title or by number, as a person types either."""
+    nodes, name = nodes_of(chat.pk), " ".join(name.split())
+    named = list(nodes.filter(folded__startswith=f"{fold(name)}\n")[:2])
+    if not named and (number := name.removeprefix("#")).isdecimal() and len(number) < 18:
+        named = list(nodes.filter(pk=number))
+    if len(named) == 1:
+        return named[0]
+    if named:
+        numbers = {"one": named[0].pk, "other": named[1].pk}
+        problem = _("Several memories have this title. Give its number instead, such as #%(one)s or #%(other)s.")
+        raise FieldRefusal({"target": problem % numbers})
+    raise FieldRefusal({"target": _("No memory in this chat has this title or number.")})
+
+
 def link(actor: Actor, chat: Chat, source_id: int, target_id: int, type: str = "") -> None:
     actor.require(Role.EDITOR)
     if source_id == target_id:
@@ -132,25 +154,26 @@ def link(actor: Actor, chat: Chat, source_id: int, target_id: int, type: str = "
 def unlink(actor: Actor, chat: Chat, one_id: int, other_id: int) -> None:
     """Removes every link between the two, whichever way it points."""
     actor.require(Role.EDITOR)
-    ends = [find_node(chat, one_id).pk, other_id]
+    ends = [find_node(chat, one_id).pk, find_node(chat, other_id).pk]
     with writing():
         MemoryLink.objects.filter(source_id__in=ends, target_id__in=ends).delete()
 
 
-def commit_memories(
-    chat_id: int, message: Message | None, memories: Sequence[dict[str, Any]], *, researched: bool = True
-) -> None:
-    """Ties what `memory_add` gathered to the live swipe of `message`. A link is a node's id or its title."""
+def commit_memories(chat_id: int, message: Message | None, memories: Sequence[dict[str, Any]]) -> None:
+    """Ties what `memory_add` gathered to the live swipe of `message`, or of the `source` that it was read from.
+
+    A link is a node's id or its title. What the graph already holds word for word is not added again.
+    """
     if not memories:
         return
-    swipe = message.swipe if message else 0
     standing = nodes_of(chat_id)
     titles = {each["title"] for each in memories} | {str(end) for each in memories for end in each["links"]}
     namesakes = list(standing.filter(title__in=titles).order_by("pk").only("title", "text"))
     nodes = {(node.title, node.text): node for node in namesakes}
     for each in memories:
         values = {name: each[name] for name in ("title", "text", "type")}
-        new = MemoryNode(message=message, swipe=swipe, researched=researched, **values)
+        anchor = each.get("source", message)
+        new = MemoryNode(message=anchor, swipe=anchor.swipe if anchor else 0, researched="source" not in each, **values)
         nodes.setdefault((new.title, new.text), new)
     add_nodes(chat_id, [node for node in nodes.values() if not node.pk])
     ids = [int(end) for end in titles if end.isdecimal() and len(end) < 18]

@@ -59,7 +59,8 @@ class Scene:
 
     def for_trace(self) -> dict[str, Any]:
         """With the first request's messages, this is enough to replay the run."""
-        return {each.name: getattr(self, each.name) for each in fields(self) if each.name not in _IN_MESSAGES}
+        values = {each.name: getattr(self, each.name) for each in fields(self) if each.name not in _IN_MESSAGES}
+        return values if self.stored else values | {"recent": [list(each) for each in self.recent]}
 
     @classmethod
     def from_trace(cls, started: dict[str, Any]) -> "Scene":
@@ -67,7 +68,8 @@ class Scene:
         *history, request = (
             Said(each["role"], each["text"]) for each in started["messages"] if each["role"] != "system"
         )
-        return cls(request.text, history=history, **started["scene"])
+        recent = [Floor(*each) for each in started["scene"].get("recent", ())]
+        return cls(request.text, history=history, **started["scene"] | {"recent": recent})
 
     def _messages(self) -> QuerySet[Message]:
         return Message.objects.filter(chat_id=self.chat_id or 0, floor__lt=self.length).order_by("floor")

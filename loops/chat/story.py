@@ -8,6 +8,7 @@ from typing import Any
 from loops.chat import history, remembering
 from loops.chat.activation import Activation, Turn, activate
 from loops.chat.cast import macros_for
+from loops.chat.extracting import queue_if_due
 from loops.chat.macros import Macros
 from loops.chat.memory import commit_memories
 from loops.chat.scene import Scene
@@ -17,7 +18,7 @@ from loops.formats.card import Card
 from loops.library.stored import card_of
 from loops.llm.types import Message as Said
 from loops.models import Chat, MemoryNode, Message, Preset, Run
-from loops.profiles.settings import CapsuleInject
+from loops.profiles.settings import CapsuleInject, ProfileSettings
 from loops.tools.context import Pending
 
 RECALL_DEPTH = 2  # the messages that recall memory
@@ -99,6 +100,14 @@ class Story:
         self.scene.lorebook_ids = [book.pk for book in books]
         self.scene.active_lore = [ids[each.book_id][each.entry.uid] for each in self.lore.fired]
 
+    def personalised(self, settings: ProfileSettings) -> ProfileSettings:
+        """With the macros in its two texts expanded."""
+        prompt, inject = settings.system_prompt, settings.capsule_inject
+        if "{{" not in prompt and "{{" not in inject.instruction:
+            return settings
+        inject = inject.model_copy(update={"instruction": self.macros.expand(inject.instruction)})
+        return settings.model_copy(update={"system_prompt": self.macros.expand(prompt), "capsule_inject": inject})
+
     def for_trace(self) -> dict[str, Any]:
         """More data for `run_started`: what fired, and why."""
         return {
@@ -116,3 +125,5 @@ class Story:
         commit_memories(self.chat.pk, message, pending.memories)
         if replied and self.generation_type != "continue" and self.lore.timers != self.chat.lore_timers:
             Chat.objects.filter(pk=self.chat.pk).update(lore_timers=self.lore.timers)
+        if replied and self.chat.extract_every:
+            queue_if_due(run, self.chat.pk)

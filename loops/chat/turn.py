@@ -88,6 +88,7 @@ class ChatJob(AgentJob):
         self.scene.tasks |= {task_id: shorten(prompt, 80) for task_id, prompt in tasks}
         self.story = Story(chat, self.scene, self.run.generation_type, preset_for(chat.team, chat.reply_preset_id))
         self.story.set_scene()
+        self.settings = self.story.personalised(self.settings)
         self.started |= self.story.for_trace() | {
             "target_floor": self.target.floor if self.target else self.scene.length
         }

@@ -15,6 +15,10 @@ from loops.tools.catalogue import tool
 from loops.tools.context import ToolContext
 
 MAX_ADDED, MAX_ADDED_TEXT = 20, 2000
+Title = Annotated[str, Field(description="The person, place, thing or event, in a few words.")]
+Fact = Annotated[str, Field(description="The fact, in sentences that stand alone.")]
+Kind = Annotated[str, Field(description="event, character_sheet or location_state.")]
+Links = Annotated[list[str], Field(description="Ids or titles of related nodes.")]
 
 
 def _head(node: Any) -> dict[str, Any]:
@@ -57,10 +61,10 @@ def memory_get(context: ToolContext, node_id: str) -> dict[str, Any]:
 @tool(Effect.LOCAL, _("Add a lasting fact to the chat's memory."), default=False)
 async def memory_add(
     context: ToolContext,
-    title: Annotated[str, Field(description="The person, place, thing or event, in a few words.")],
-    text: Annotated[str, Field(description="The fact, in sentences that stand alone.")],
-    type: Annotated[str, Field(description="event, character_sheet or location_state.")] = "event",
-    links: Annotated[list[str], Field(description="Ids or titles of related nodes.")] = [],  # noqa: B006
+    title: Title,
+    text: Fact,
+    type: Kind = "event",
+    links: Links = [],  # noqa: B006
 ) -> None:
     """Add one lasting fact to this chat's long-term memory. It is stored when the run ends."""
     title, text = " ".join(title.split()), text.strip()

@@ -1,0 +1,103 @@
+"""A chat's memory as a whole: the list, the picture, extraction and files."""
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
+
+from loops.chat import extracting, memory, memory_files
+from loops.chat.chats import ChatFields, change_chat
+from loops.errors import Refusal
+from loops.models import Chat, Role
+from loops.validation import checked
+from loops.web.pages import PageRequest, go_to, page, shown_on
+from loops.web.story.picture import MAX_NODES, draw
+
+
+class ExtractionForm(forms.Form):
+    extract_every = forms.IntegerField(
+        label=gettext_lazy("Messages between extractions"),
+        help_text=gettext_lazy("0 is off. Each extraction is a run, and costs credits."),
+        min_value=0,
+    )
+
+
+def back(request: PageRequest, chat: Chat) -> HttpResponse:
+    return go_to(request, f"/chats/{chat.pk}/memory")
+
+
+def _overview(request: PageRequest, chat: Chat, form: ExtractionForm) -> HttpResponse:
+    query = request.GET.get("q", "").strip()
+    nodes = memory.nodes_of(chat.pk, query).defer("folded", "foreign")
+    if (only := request.GET.get("only")) in ("pinned", "archived"):
+        nodes = nodes.filter(**{only: True})
+    listed = Paginator(nodes, MAX_NODES).get_page(request.GET.get("page"))
+    context = {
+        "chat": chat,
+        "page": listed,
+        "query": query,
+        "only": only,
+        "picture": draw(list(listed), columns=5),
+        "form": form,
+        "run": extracting.latest(chat.pk),
+    }
+    return render(request, "story/memory.html", context, status=422 if form.errors else 200)
+
+
+@page()
+def overview(request: PageRequest, chat_id: int) -> HttpResponse:
+    chat = request.actor.find(Chat, chat_id)
+    return _overview(request, chat, ExtractionForm(initial={"extract_every": chat.extract_every}))
+
+
+@page("GET", "POST")
+def extraction(request: PageRequest, chat_id: int) -> HttpResponse:
+    """A GET is the page asking after a running extraction."""
+    chat, form = request.actor.find(Chat, chat_id), ExtractionForm(request.POST)
+    if request.method == "GET":
+        run = extracting.latest(chat.pk)
+        return HttpResponse(status=204) if request.htmx and run and not run.ended else back(request, chat)
+    request.actor.require(Role.EDITOR)
+    if form.is_valid():
+        with shown_on(form):
+            change_chat(request.actor, chat, checked(ChatFields, form.cleaned_data))
+            messages.success(request, _("Extraction is on.") if chat.extract_every else _("Extraction is off."))
+            return back(request, chat)
+    return _overview(request, chat, form)
+
+
+@page("POST")
+def extract_now(request: PageRequest, chat_id: int) -> HttpResponse:
+    chat = request.actor.find(Chat, chat_id)
+    extracting.extract_now(request.actor, chat)
+    return back(request, chat)
+
+
+@page("POST")
+def import_graph(request: PageRequest, chat_id: int) -> HttpResponse:
+    chat = request.actor.find(Chat, chat_id)
+    request.actor.require(Role.EDITOR)
+    if not (upload := request.FILES.get("file")):
+        raise Refusal(_("Choose a file first."))
+    count, warnings = memory_files.import_file(request.actor, chat, upload.read())
+    added = ngettext("%(count)s memory was added.", "%(count)s memories were added.", count) % {"count": count}
+    messages.success(request, added if count else _("This chat already has everything in that file."))
+    for warning in warnings:
+        messages.warning(request, warning)
+    return back(request, chat)
+
+
+@page()
+def export_graph(request: PageRequest, chat_id: int) -> HttpResponse:
+    return memory_files.download(request.actor.find(Chat, chat_id))
+
+
+@page("POST")
+def clear(request: PageRequest, chat_id: int) -> HttpResponse:
+    chat = request.actor.find(Chat, chat_id)
+    memory.clear(request.actor, chat)
+    messages.success(request, _("This chat’s memory is now empty."))
+    return back(request, chat)

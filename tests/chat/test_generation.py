@@ -1,0 +1,84 @@
+import pytest
+
+from loops.chat import sending
+from loops.models import Chat
+from tests.stand_ins.model import calls, fails, finalizes, says
+
+REMEMBERS = {"tools": {"memory": {"add": True}}}
+
+
+def keeps(text):
+    return calls("note_add", text=text) + calls("memory_add", title=text, text="A fact.") + finalizes(text)
+
+
+def kept(chat):
+    """The notes, which must be the memory's titles too."""
+    titles = [node["title"] for node in chat.api.items(f"{chat.path}/memory")]
+    assert sorted(titles) == sorted(chat.notes())
+    return sorted(titles)
+
+
+def choose(chat, floor, index):
+    sending.choose_swipe(chat.api.actor, Chat.objects.get(pk=chat.id), index, floor=floor)
+
+
+@pytest.mark.parametrize(
+    ("kind", "last"), [("regenerate", "New."), ("swipe", "New."), ("continue", "Old. New."), ("impersonate", "Old.")]
+)
+def test_each_generation_type_changes_the_last_floor_its_own_way(api, kind, last):
+    chat = api.chat(finalizes("Old."), finalizes("New."))
+    chat.ask("Hello.")
+    assert chat.generate(kind)["reply"] == "New."
+    assert chat.texts() == ["Hello.", last]
+    assert ("Old." in chat.model.requests[1].text) == (kind in ("continue", "impersonate"))
+
+
+def test_a_failed_regeneration_leaves_the_old_reply_and_what_it_kept(api):
+    chat = api.chat(keeps("old"), fails(400), **REMEMBERS)
+    chat.ask()
+    assert chat.generate("regenerate")["status"] == "failed"
+    assert (chat.texts("assistant"), kept(chat)) == (["old"], ["old"])
+
+
+def test_notes_and_memory_follow_swipes_regeneration_and_deletion(api):
+    chat = api.chat(*map(keeps, ("first", "second", "swiped", "regenerated")), **REMEMBERS)
+    chat.ask()
+    chat.ask()
+    chat.generate("swipe")
+    assert "second" not in chat.model.requests[-1].text
+    assert kept(chat) == ["first", "swiped"]
+    choose(chat, 3, 0)
+    assert kept(chat) == ["first", "second"]
+    chat.generate("regenerate")
+    assert kept(chat) == ["first", "regenerated"]
+    api.ok("DELETE", f"{chat.path}/messages/1")
+    assert kept(chat) == ["regenerated"]
+
+
+def test_a_capsule_and_what_it_kept_are_reused_until_research_is_asked_for(api):
+    chat = api.chat(keeps("one"), keeps("two"), output="capsule", **REMEMBERS)
+    chat.ask()
+    for kind in ("swipe", "continue", "regenerate"):
+        assert (chat.generate(kind)["capsule"], kept(chat)) == ("one", ["one"])
+    assert (len(chat.model.requests), len(chat.model.plain_requests)) == (1, 4)
+    assert (chat.generate("swipe", research_again=True)["capsule"], kept(chat)) == ("two", ["two"])
+    choose(chat, 1, 0)
+    assert kept(chat) == ["one"]
+
+
+@pytest.mark.parametrize("change", ["message", "profile"])
+def test_a_changed_message_or_profile_is_researched_anew(api, change):
+    chat = api.chat(finalizes("one"), finalizes("two"), output="capsule")
+    chat.ask()
+    if change == "message":
+        api.patch(f"{chat.path}/messages/0", text="Something else.")
+    else:
+        api.patch(f"/profiles/{chat.profile}", max_rounds=3)
+    assert chat.generate("swipe")["capsule"] == "two"
+
+
+def test_with_the_loop_off_only_the_main_reply_is_written(api, story):
+    chat = story(fields={"loop_enabled": False}, description="She rows.")
+    chat.model.plain = says("Mind the oars.")
+    assert chat.ask()["reply"] == "Mind the oars."
+    assert (chat.model.requests, "She rows." in chat.model.plain_requests[0].system) == ([], True)
