@@ -23,7 +23,7 @@ from loops.engine.job import AgentJob, CannotRun, preset_for, stamp
 from loops.engine.queue import enqueue
 from loops.errors import NotFound
 from loops.llm.types import Message as Said
-from loops.models import Chat, Profile, Role, Run
+from loops.models import Chat, Profile, ProfileVersion, Role, Run
 from loops.profiles.settings import ProfileSettings
 from loops.teams.connections import find_endpoint
 from loops.teams.spending import require_credit
@@ -61,9 +61,10 @@ class EndpointJob(AgentJob):
     def prepare(self) -> None:
         run, given = self.run, self.run.input
         self.chat = Chat.objects.filter(pk=given["chat"], team=run.team).first() if given["chat"] else None
-        if not run.version or (given["chat"] and not self.chat):
+        self.version = ProfileVersion.objects.select_related("profile").filter(pk=run.version_id or 0).first()
+        if not self.version or (given["chat"] and not self.chat):
             raise CannotRun(gettext_noop("The profile or the chat was deleted before the run began."), "deleted")
-        self.version, self.settings = run.version, ProfileSettings.model_validate(run.version.settings)
+        self.settings = ProfileSettings.model_validate(self.version.settings)
         self.messages = [Said(each["role"], each["text"]) for each in given["messages"]]
         self.scene = scene = self._scene()
         if chat := self.chat:

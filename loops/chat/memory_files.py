@@ -4,25 +4,14 @@ from bisect import bisect_right
 from operator import attrgetter
 
 from django.http import HttpResponse
-from django.utils.translation import gettext as _
 
 from loops.access import Actor
 from loops.chat import floors
 from loops.chat.memory import MAX_TYPE, add_links, add_nodes, nodes_of
 from loops.db import writing
-from loops.errors import Refusal
 from loops.formats import memory as file
-from loops.formats.read import read_file
 from loops.models import Chat, Memory, MemoryLink, MemoryNode, Role
 from loops.text import shorten
-
-
-def import_file(actor: Actor, chat: Chat, data: bytes) -> tuple[int, list[str]]:
-    """How many nodes were added, and the file's warnings."""
-    actor.require(Role.EDITOR)
-    if not isinstance(graph := read_file(data, ""), file.MemoryGraph):
-        raise Refusal(_("This file is not a memory graph. Import it in the library instead."), "not_a_memory_graph")
-    return import_graph(actor, chat, graph), graph.warnings
 
 
 def import_graph(actor: Actor, chat: Chat, graph: file.MemoryGraph) -> int:

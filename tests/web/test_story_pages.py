@@ -38,9 +38,10 @@ def test_a_large_graph_is_drawn_a_page_at_a_time(api, pages):
         assert pages(api).get(f"{chat.path}/{path}").text.count('<circle class="tone-') == MAX_NODES
 
 
-def test_the_page_imports_only_a_memory_graph_and_exports_it(api, pages):
+def test_the_page_imports_and_exports_a_graph_and_says_where_another_file_went(api, pages):
     site, path = pages(api), f"{api.chat().path}/memory"
-    assert site.post(f"{path}/import", files={"file": encode(card())}).status_code == 422
+    site.post(f"{path}/import", files={"file": encode(card())})
+    assert "is not a memory graph" in site.get(path).text
     site.post(f"{path}/import", files={"file": encode({"nodes": {"n_1": {"title": "Storm"}}, "edges": []})})
     assert site.get(f"{path}/export").json()["nodes"]["n_1"]["title"] == "Storm"
 

@@ -10,7 +10,10 @@ from django.utils.translation import gettext_lazy, ngettext
 
 from loops.chat import extracting, memory, memory_files
 from loops.chat.chats import ChatFields, change_chat
+from loops.db import in_thread
 from loops.errors import Refusal
+from loops.later import Later
+from loops.library.importing import Imported, Upload
 from loops.models import Chat, Role
 from loops.validation import checked
 from loops.web.pages import PageRequest, go_to, page, shown_on
@@ -76,18 +79,35 @@ def extract_now(request: PageRequest, chat_id: int) -> HttpResponse:
     return back(request, chat)
 
 
+def _imported(request: PageRequest, chat: Chat, done: Imported) -> HttpResponse:
+    if done.kind != "memory":
+        messages.warning(
+            request, _("“%(name)s” is not a memory graph, so it went to the library.") % {"name": done.name}
+        )
+    elif done.count:
+        added = ngettext("%(count)s memory was added.", "%(count)s memories were added.", done.count)
+        messages.success(request, added % {"count": done.count})
+    else:
+        messages.info(request, _("This chat already has everything in that file."))
+    for warning in done.warnings:
+        messages.warning(request, warning)
+    response = back(request, chat)
+    messages.get_messages(request).update(response)  # type: ignore[union-attr]  # the middleware ran before the import
+    return response
+
+
 @page("POST")
 def import_graph(request: PageRequest, chat_id: int) -> HttpResponse:
     chat = request.actor.find(Chat, chat_id)
     request.actor.require(Role.EDITOR)
     if not (upload := request.FILES.get("file")):
         raise Refusal(_("Choose a file first."))
-    count, warnings = memory_files.import_file(request.actor, chat, upload.read())
-    added = ngettext("%(count)s memory was added.", "%(count)s memories were added.", count) % {"count": count}
-    messages.success(request, added if count else _("This chat already has everything in that file."))
-    for warning in warnings:
-        messages.warning(request, warning)
-    return back(request, chat)
+    waiting = Upload(upload.name or "", upload)
+
+    async def work() -> HttpResponse:
+        return await in_thread(_imported, request, chat, await waiting.imported(request.actor, chat))
+
+    return Later(work)
 
 
 @page()
