@@ -102,4 +102,5 @@ class ExtractionJob(AgentJob):
         chat.extracted_to = max(chat.extracted_to, *(each.floor + 1 for each in now.values()))
         chat.save(update_fields=["extracted_to"])
         if run.input["batches"] > 1 and chat.extract_every:
-            extracting.queue(run.team, run.author_id, chat, run.input["until"], run.input["batches"] - 1)
+            until = chat.extracted_to + run.input["until"] - self.batch[-1].floor - 1
+            extracting.queue(run.team, run.author_id, chat, until, run.input["batches"] - 1)

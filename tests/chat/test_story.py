@@ -75,7 +75,7 @@ def test_history_fits_the_budget_names_a_group_and_leaves_out_hidden_floors_and_
     chat.ask("First try.")
     chat.ask("Second try.")
     texts = plain.model.plain_requests[0].texts()
-    assert "NOTICE" in chat.texts("system")[-1]
+    assert "NOTICE" in api.get(f"{chat.path}/messages", offset=602)["items"][0]["text"]
     assert texts[-4:] == ["B: line 599 " + "x" * 20, "First try.", "Second try.", "done"]
     assert len(texts) > 250
     assert sum(map(estimate_tokens, texts)) < 4000

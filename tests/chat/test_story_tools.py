@@ -23,7 +23,7 @@ def remember(chat, title, text="", **more):
 def test_lore_search_finds_what_is_enabled_and_not_active(story, book):
     book({"key": ["Elsewhere"], "content": "Salt of another book."})
     lore = book(
-        {"key": ["Harbour"], "content": "The salt docks."},
+        {"key": ["Harbour"], "content": "The salt docks.", "preventRecursion": True},
         {"key": ["Mine"], "content": "far " * 300 + "{{char}} digs ＳＡＬＴ and 岩盐."},
         {"key": ["Salt"], "content": "White grains."},
         {"key": ["Off"], "content": "Salt, disabled.", "disable": True},
