@@ -84,6 +84,12 @@ class Task(TeamOwned):
         return translated(self.why) if self.why else ""
 
     @property
+    def cause_text(self) -> str:
+        """For a place that already shows which task is paused."""
+        cause = self.why.get("values", {}).get("why") if self.why and self.status == self.Status.PAUSED else None
+        return translated(cause) if cause else self.why_text
+
+    @property
     def expires_first(self) -> bool:
         return bool(self.expires_at and self.next_fire_at and self.expires_at <= self.next_fire_at)
 

@@ -30,7 +30,7 @@ def blanks_of(task: Task) -> dict[str, str]:
         "prompt": task.prompt,
         "interval": short_form(task.interval_seconds) if task.interval_seconds else "",
         "cron": task.cron,
-        "at": task.at.astimezone(ZoneInfo(task.time_zone)).replace(tzinfo=None).isoformat() if task.at else "",
+        "at": task.at.astimezone(ZoneInfo(task.time_zone)).strftime("%Y-%m-%dT%H:%M:%S") if task.at else "",
         "time_zone": task.time_zone,
         **caps_of(task),
         "durable": "" if not task.durable else f"{days}d" if days else "forever",

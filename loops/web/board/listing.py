@@ -27,7 +27,8 @@ def listing(actor: Actor, query: QueryDict) -> dict[str, Any]:
     ids = list(page)
     rows = Task.objects.select_related("owner", "last_run").defer(*_LARGE)
     tasks = rows.annotate(opening=Left("prompt", 200), result=Left("last_run__reply", 160)).in_bulk(ids)
-    going = dict(Run.objects.filter(status__in=Run.OPEN, team=actor.team).values_list("task_id", "status"))
+    # Open runs are few. Naming the team or the tasks would make the database read all of their runs.
+    going = dict(Run.objects.filter(status__in=Run.OPEN).values_list("task_id", "status"))
     return {
         "page": page,
         "rows": [

@@ -1,5 +1,6 @@
 """The live parts of the board, of a task's page, and of every page's navigation."""
 
+import time
 from typing import Any
 
 from django.http import HttpRequest, QueryDict
@@ -10,7 +11,7 @@ from loops.text import clean
 from loops.web.board.listing import banners, listing
 from loops.web.board.task import details, find_task
 from loops.web.pages import unread
-from loops.web.sockets import LiveSocket
+from loops.web.sockets import POLL_SECONDS, LiveSocket
 
 
 class TeamNewsSocket(LiveSocket):
@@ -64,6 +65,7 @@ class BoardSocket(TeamNewsSocket):
 
 class TaskSocket(TeamNewsSocket):
     PARTS = ("actions", "summary", "runs", "history", "deliveries")
+    _next_poll = 0.0
 
     def subscribe(self, **route: Any) -> list[str]:
         find_task(self.actor, route["task_id"])
@@ -71,7 +73,9 @@ class TaskSocket(TeamNewsSocket):
 
     def refresh(self, news: list[live.News], **route: Any) -> str:
         task_id = route["task_id"]
-        if news and self._sent and not any(each.get("task", task_id) == task_id for each in news):
+        about_others = news and not any(each.get("task") == task_id for each in news)
+        if about_others and time.monotonic() < self._next_poll:  # a delivery sends no news
             return ""
+        self._next_poll = time.monotonic() + POLL_SECONDS
         context = details(self.actor, find_task(self.actor, task_id), self.query)
         return self.changed(*(f"board/task_{part}.html" for part in self.PARTS), **context)
