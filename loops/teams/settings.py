@@ -12,6 +12,7 @@ from loops.credits import as_text, to_micro
 from loops.db import writing
 from loops.models import Connection, Notifier, Preset, Profile, Role, Team, TeamOwned
 from loops.outbound.addresses import parse_url
+from loops.scheduling.daily_limit import release
 from loops.scheduling.timetable import zone
 from loops.teams.audit import audit
 from loops.validation import FieldRefusal, about
@@ -91,6 +92,8 @@ def change_team(actor: Actor, change: TeamChange) -> Team:
                 audit(actor, template, setting=worded(LABELS[field]), before=before[field], after=after)
         if team.sealed_search_key not in ("", sealed_key):
             audit(actor, gettext_noop("Stored a new key for web search."))
+    if given & {"daily_credit_limit", "time_zone"}:
+        release(team)
     return team
 
 

@@ -39,7 +39,7 @@ def fence(server, models, web, monkeypatch):
 
 @pytest.fixture
 def furnish(web, fence):
-    """`furnish(api, mark)` gives ids, each under the word that comes before it in an address. `mark` is in every name."""
+    """`furnish(api, mark)` gives ids, each under the word before it in an address. `mark` is in every name."""
 
     def make(api, mark):
         team = api.actor.team

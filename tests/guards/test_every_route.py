@@ -7,21 +7,20 @@ the exceptions. A route whose area or id is not known here fails the walk.
 import re
 from fnmatch import fnmatchcase
 
-import pytest
 from django.apps import apps
+from django.db.models import F
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from loops.models import Chat
+from loops.models import Chat, TeamOwned
 from loops.web.sockets import NOT_ALLOWED, socket_routes
 from tests.guards.routes import PARAMETER, address, least_body, subjects, templates
 
 MARK = "zqmark"
-AREAS = """account approvals audit characters chats connections crontab http-services imports inbox invitations library
-lorebooks mcp-servers members notifiers presets profiles runs settings studio tasks team teams tokens usage usage.csv
-welcome models chat prompts"""
-# What anyone gets, signed in or not.
-PUBLIC = {
+AREAS = """account approvals audit characters chat chats connections crontab http-services imports inbox invitations
+library lorebooks mcp-servers members models notifiers presets profiles prompts runs settings studio task-list tasks
+team teams tokens usage usage.csv welcome"""
+PUBLIC = {  # and what a stranger gets there
     "/": 302,
     "/login": 200,
     "/logout": 302,
@@ -33,122 +32,140 @@ PUBLIC = {
     "/join/<>": 404,
     "/hooks/<>": 404,
 }
-# These patterns leave out /api/v1, so one line covers a page and its API route.
-VIEWERS_POST = ["/account", "/account/password", "/account/tokens", "/tokens", "/teams/switch", "/tasks/preview"]
-VIEWERS_DO_NOT_READ = [
-    "/welcome",
-    "/audit",
-    "/invitations",
-    "/http-services",
-    "/mcp-servers",
-    "/team/export",
-    "/settings/audit",
-    "/settings/export",
-    "/settings/*/*",
-]
+# These patterns leave out /api/v1, so that one covers a page and its API route.
+VIEWERS_POST = ["/account*", "/tokens", "/teams/switch", "/tasks/preview", "/profiles/preview"]
+OWNERS_READ = ["/welcome", "*/audit", "/invitations", "/*-services", "/mcp-servers", "/settings/*/*"]
+OWNERS_READ += ["/settings/export", "/team/export"]
+EDITORS_READ = ["*/new", "*/edit", "*/delete", "/tasks/<>/*-cap", "/chats/<>/settings", "/studio/cases/<>"]
 PERSONAL = {"tokens", "drafts", "studio"}  # even in their own team, only one member finds these
 IN_A_CHAT = {"chats", "runs", "tasks", "approvals", "cases"}
+GONE_IS_FINE = ["*/earlier/<>"]  # it pages from a floor when the message is not in the chat
+FIELDS = {"task": "tasks", "chat": "chats", "run": "runs", "profile": "profiles", "character": "characters"}
 
 
 def short(template):
-    return PARAMETER.sub("<>", template).removeprefix("/api/v1")
+    return PARAMETER.sub("<>", template).removeprefix("/api/v1").removeprefix("/v1")
 
 
 def is_among(template, patterns):
     return any(fnmatchcase(short(template), pattern) for pattern in patterns)
 
 
+def for_programs(template):
+    return template.startswith(("/api/", "/v1/"))
+
+
+def own_models():
+    return [model for app in ("loops", "studio") for model in apps.get_app_config(app).get_models()]
+
+
 def everything_stored():
-    models = [model for app in ("loops", "studio") for model in apps.get_app_config(app).get_models()]
-    rows = {model.__name__: list(model.objects.order_by("pk").values()) for model in models}
+    rows = {model.__name__: list(model.objects.order_by("pk").values()) for model in own_models()}
     for member in rows["Membership"]:
         del member["read_up_to"]  # opening the inbox moves it
     return rows
 
 
+def links_between_teams():
+    return [
+        f"{model.__name__}.{field.name} points into another team"
+        for model in own_models()
+        for field in model._meta.fields
+        if issubclass(model, TeamOwned) and field.is_relation and issubclass(field.related_model, TeamOwned)
+        if model.objects.filter(**{f"{field.name}__isnull": False}).exclude(team=F(f"{field.name}__team")).exists()
+    ]
+
+
 class Walk:
-    def __init__(self, server, pages, url):
-        self.server, self.pages, self.url = server, pages, url
+    """Sends requests as each person, by token or by session as the route wants, and collects the faults."""
+
+    def __init__(self, server, pages, url, ids, **people):
+        self.server, self.url, self.ids, self.people, self.faults = server, url, ids, people, []
         self.document = server.http.get("/api/v1/openapi.json").json()
         self.operations = {re.sub(r"{\w+}", "<>", path): each for path, each in self.document["paths"].items()}
-        self.methods, self.clients, self.faults = {}, {}, []
+        self.browsers = {name: pages(who) for name, who in {"stranger": people["viewer"], **people}.items()}
+        self.browsers["stranger"].cookies.delete("sessionid")
+        self.named = {field: ids[word] for field, word in FIELDS.items()}
 
-    def send(self, who, method, template, ids, **options):
-        """As that member, by token or by session as the route wants. `None` is a stranger."""
-        path = address(template, ids)
-        if not template.startswith(("/api/", "/v1/")):
-            if who not in self.clients:
-                self.clients[who] = self.pages(who or self.anyone)
-                if not who:
-                    self.clients[who].cookies.delete("sessionid")
-            return self.clients[who].request(method, path, **({"data": {"role": "owner"}} | options))
+    def send(self, who, method, template, ids=None, fields=None, **options):
+        path = address(template, self.ids | (ids or {}))
+        if not for_programs(template):
+            form = fields or self.named | {"book": self.ids["lorebooks"], "role": "owner", "remove": 1, "clear": 1}
+            return self.browsers[who].request(method, path, data=form, **options)
         operation = self.operations.get(PARAMETER.sub("<>", template), {}).get(method.lower(), {})
         schema = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema")
         body = least_body(schema, self.document, self.url) if schema else {}
-        headers = {"Authorization": f"Bearer {who.token}"} if who else {}
-        return self.server.http.request(method, path, headers=headers, **({"json": body} | options))
+        if template.endswith("/completions"):
+            body = {"model": "Assistant", "messages": [{"role": "user", "content": "Hello"}]}
+        body |= {name: self.named[name] for name in body.keys() & self.named.keys()} | (fields or {})
+        headers = {"Authorization": f"Bearer {self.people[who].token}"} if who in self.people else {}
+        return self.server.http.request(method, path, headers=headers, json=body, **options)
 
-    def expect(self, role, who, method, template, ids, statuses, **options):
-        answer = self.send(who, method, template, ids, **options)
-        leaks = role != "viewer" and role != "owner" and MARK in answer.text
+    def expect(self, statuses, who, method, template, **options):
+        answer = self.send(who, method, template, **options)
+        leaks = who != "viewer" and MARK in answer.text
         if answer.status_code not in statuses or leaks:
-            self.faults.append(f"{method} {template} as {role}: {answer.status_code}{', with our data' * leaks}")
+            self.faults.append(f"{method} {template} as the {who}: {answer.status_code}{', with our data' * leaks}")
         return answer
+
+    def methods(self, template):
+        allowed = self.send("stranger", "OPTIONS", template).headers.get("allow", "GET, POST")
+        return [each for each in allowed.split(", ") if each != "HEAD"]
+
+    def as_stranger(self, method, template):
+        answer = self.expect((401,) if for_programs(template) else (302,), "stranger", method, template)
+        if not answer.headers.get("location", "/login").startswith("/login"):
+            self.faults.append(f"{method} {template} does not lead a stranger to the login")
+
+    def as_rival(self, method, template, theirs):
+        if named := subjects(template):
+            self.expect((404,), "rival", method, template)
+        elif method == "GET":
+            for filters in ({}, self.named):
+                self.expect((200, 302, 404, 422), "rival", method, template, params=filters)
+        if len(named) > 1:  # our part, under a whole of their own
+            statuses = (200,) if is_among(template, GONE_IS_FINE) else (404,)
+            self.expect(statuses, "rival", method, template, ids={named[0]: theirs[named[0]]})
+
+    def as_viewer(self, method, template):
+        if PERSONAL & set(subjects(template)):
+            self.expect((404,), "editor", method, template)
+            self.expect((403, 404), "viewer", method, template)
+        elif method == "GET" and not is_among(template, OWNERS_READ + EDITORS_READ):
+            self.expect((200,), "viewer", method, template, params=self.named)
+        elif method == "GET" or not is_among(template, VIEWERS_POST):
+            self.expect((403,), "viewer", method, template)
 
 
 def test_every_route_keeps_out_strangers_other_teams_and_viewers(api, server, pages, web, furnish):
-    viewer, editor, rival = api.colleague("viewer"), api.colleague(), api.stranger()
+    rival = api.stranger()
     ours, theirs = furnish(api, MARK), furnish(rival, "other")
     server.stop_engine()
-    walk, guarded = Walk(server, pages, web.url), []
-    walk.anyone = editor
-    for who in (api, viewer, editor, rival):
-        walk.send(who, "GET", "/teams", {})  # signs in
-    stored = everything_stored()
+    walk = Walk(server, pages, web.url, ours, viewer=api.colleague("viewer"), editor=api.colleague(), rival=rival)
+    stored, guarded = everything_stored(), []
 
     for template in templates():
-        public = PUBLIC.get(PARAMETER.sub("<>", template))
-        area = short(template).removeprefix("/v1").split("/")[1]
-        if not public and (area not in AREAS.split() or set(subjects(template)) - set(ours)):
+        if status := PUBLIC.get(PARAMETER.sub("<>", template)):
+            walk.expect((status,), "stranger", walk.methods(template)[0], template)
+        elif short(template).split("/")[1] in AREAS.split() and set(subjects(template)) <= set(ours):
+            guarded += [(method, template) for method in walk.methods(template)]
+        else:
             walk.faults.append(f"{template} is not known to this test")
-            continue
-        for_program = template.startswith(("/api/", "/v1/"))
-        for method in ("GET", "POST", "PUT", "PATCH", "DELETE"):
-            answer = walk.send(None, method, template, ours)
-            if answer.status_code == 405 or (public and method != "GET" and template in ("/login", "/metrics")):
-                continue
-            sent_to_login = answer.headers.get("location", "").startswith("/login")
-            if not (answer.status_code == (public or 401) if public or for_program else sent_to_login):
-                walk.faults.append(f"{method} {template} as a stranger: {answer.status_code}")
-            if not public:
-                guarded.append((method, template))
-
-    filters = {"params": {name: ours[f"{name}s"] for name in ("task", "chat", "run", "profile", "character")}}
     for method, template in guarded:
-        named = subjects(template)
-        if named:
-            walk.expect("another team", rival, method, template, ours, (404,))
-        elif method == "GET":
-            walk.expect("another team", rival, method, template, ours, (200, 302, 404, 422))
-            walk.expect("another team", rival, method, template, ours, (200, 302, 404, 422), **filters)
-        if len(named) > 1:  # our part, under their own whole
-            walk.expect("another team", rival, method, template, ours | {named[0]: theirs[named[0]]}, (404,))
+        walk.as_stranger(method, template)
+        walk.as_rival(method, template, theirs)
+        walk.as_viewer(method, template)
+    walk.faults += [f"{name} was changed" for name, rows in everything_stored().items() if rows != stored[name]]
 
-        if PERSONAL & set(named):
-            walk.expect("a colleague", editor, method, template, ours, (404,))
-            walk.expect("viewer", viewer, method, template, ours, (403, 404))
-        elif method == "GET" and not is_among(template, VIEWERS_DO_NOT_READ):
-            walk.expect("viewer", viewer, method, template, ours, (200,), **filters if not named else {})
-        elif method == "GET" or not is_among(template, VIEWERS_POST):
-            walk.expect("viewer", viewer, method, template, ours, (403,))
-
-    changed = [name for name, rows in everything_stored().items() if rows != stored[name]]
     Chat.objects.update(shared=False)
     for method, template in guarded:
         if IN_A_CHAT & set(subjects(template)):
-            walk.expect("a colleague, in a private chat", editor, method, template, ours, (404,))
-    assert len(guarded) > 100
-    assert not walk.faults and not changed, "\n".join([*walk.faults, f"Changed: {changed}"])
+            walk.expect((404,), "editor", method, template)
+        elif method == "POST" and is_among(template, ["/chats", "/chats/new", "/studio/*"]) and not subjects(template):
+            for field, value in walk.named.items():  # borrowing what is ours
+                walk.expect((201, 302, 404, 422), "rival", method, template, fields={field: value})
+    assert len(guarded) > 200
+    assert not (faults := walk.faults + links_between_teams()), "\n".join(faults)
 
 
 def test_every_socket_checks_the_login_the_team_and_the_origin(api, server, session_cookie, furnish):
@@ -175,6 +192,6 @@ def test_every_socket_checks_the_login_the_team_and_the_origin(api, server, sess
         assert (heard(template, viewer) == NOT_ALLOWED) == bool(PERSONAL & named), template
 
 
-@pytest.mark.parametrize("pattern", [*VIEWERS_POST, *VIEWERS_DO_NOT_READ])
-def test_each_exception_names_a_route(pattern):
-    assert any(is_among(template, [pattern]) for template in templates())
+def test_each_exception_names_a_route():
+    patterns = VIEWERS_POST + OWNERS_READ + EDITORS_READ + GONE_IS_FINE
+    assert [each for each in patterns if not any(is_among(template, [each]) for template in templates())] == []

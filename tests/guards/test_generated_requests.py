@@ -26,6 +26,7 @@ def test_no_generated_request_is_answered_with_a_server_error(api, server, web, 
     server.stop_engine()
     schema = schemathesis.openapi.from_dict(server.http.get("/api/v1/openapi.json").json())
     operations = [each.ok() for each in schema.get_all_operations()]
+    operations.sort(key=lambda each: (each.method.upper() == "DELETE", -len(each.path)))  # parts before wholes
     faults, reached = {}, set()
 
     def send(case):
@@ -40,10 +41,7 @@ def test_no_generated_request_is_answered_with_a_server_error(api, server, web, 
         if answer.is_success:
             reached.add(case.operation.label)
 
-    for operation in sorted(
-        operations,
-        key=lambda each: (each.method.upper() == "DELETE", each.method.upper() == "DELETE" and -len(each.path)),
-    ):
+    for operation in operations:
         cases = operation.as_strategy() | operation.as_strategy(generation_mode=GenerationMode.NEGATIVE)
         takes_input = operation.body or operation.query
         limits = settings(
