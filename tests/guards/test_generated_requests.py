@@ -6,6 +6,7 @@ import re
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis import GenerationMode
+from schemathesis.core import NOT_SET
 
 EXAMPLES = int(os.environ.get("QLOOP_TEST_EXAMPLES", "3"))
 
@@ -33,8 +34,8 @@ def test_no_generated_request_is_answered_with_a_server_error(api, server, web, 
         real = {name: ids.get(word) for word, name in re.findall(r"([\w-]+)/{(\w+_id)}", case.path)}
         path = case.path.format(**{"floor": 0, "number": 1} | real).removeprefix("/api/v1")
         query = {name: each for name, each in (case.query or {}).items() if name != "wait"}
-        body = aimed_at(web.url, case.body)
-        content = {"content": body} if isinstance(body, bytes) else {"json": body} if case.media_type else {}
+        body = None if case.body is NOT_SET else aimed_at(web.url, case.body)
+        content = {"content": body} if isinstance(body, bytes) else {"json": body}
         answer = api.request(case.method, path, params={name: str(each) for name, each in query.items()}, **content)
         if answer.status_code >= 500:
             faults[case.operation.label] = (query, body)
