@@ -22,6 +22,10 @@ class SecretLines(forms.Textarea):
         return None
 
 
+class MethodBoxes(forms.CheckboxSelectMultiple):
+    template_name = "reach/methods.html"
+
+
 class HeadersField(forms.CharField):
     widget = SecretLines(_SECRET | {"rows": "2", "placeholder": "Authorization: Bearer …"})
 
@@ -57,7 +61,7 @@ class ServiceForm(forms.Form):
         help_text=_("All but GET and HEAD can change things, so each such call asks for approval."),
         choices=[(each, each) for each in METHODS],
         initial=["GET"],
-        widget=forms.CheckboxSelectMultiple({"class": "row"}),
+        widget=MethodBoxes,
     )
     description = forms.CharField(
         label=_("What the agent should know"),
