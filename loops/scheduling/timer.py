@@ -34,6 +34,7 @@ CHORES = (  # each runs once a minute, in one process
     "loops.scheduling.daily_limit.release_all",
     "loops.scheduling.watching.check_forgotten",
     "loops.notifying.deliveries.send_forgotten",
+    "loops.housekeeping.retention.apply_retention",
 )
 
 

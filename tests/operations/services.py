@@ -96,9 +96,12 @@ class Redis(Service):
         self.command = [server, "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
         self.url = f"redis://127.0.0.1:{self.port}/0"
 
-    def ping(self):
+    def channels(self):
+        """Those that someone listens to."""
         with redis.Redis.from_url(self.url) as client:
-            client.ping()
+            return client.pubsub_channels()
+
+    ping = channels
 
 
 if __name__ == "__main__":
