@@ -10,9 +10,12 @@ from enum import IntEnum
 from functools import partial
 from typing import Any, TypeVar
 
-from django.db import close_old_connections, connection, transaction
+from django.db import InterfaceError, InternalError, OperationalError, close_old_connections, connection, transaction
 
 T = TypeVar("T")
+# The database is away, full or busy, and the same work may succeed later. PostgreSQL reports a transaction that it
+# ended for idling, and a standby that takes no writes, as internal errors.
+PASSING_FAULTS = (OperationalError, InterfaceError, InternalError)
 
 # Long-lived threads keep their connections; Django's own async bridge opens one for every request.
 _THREADS = ThreadPoolExecutor(4, "qloop-db")
@@ -23,6 +26,7 @@ class Lock(IntEnum):
     SCHEDULING = 0x716C01
     CLAIMING = 0x716C02
     MIGRATING = 0x716C03
+    SERVING = 0x716C04
 
 
 def _released(function: Callable[..., T], *arguments: Any) -> T:

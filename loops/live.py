@@ -14,6 +14,7 @@ also looks at the database. These are the groups, and the `what` of their messag
 import asyncio
 import contextvars
 import logging
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -23,9 +24,12 @@ from django.db import transaction
 
 log = logging.getLogger(__name__)
 ENGINES = "engines"
+LAYER_SECONDS = 5
+RETRY_SECONDS = 1  # after a fault, the layer is left alone for this long
 News = dict[str, Any]
 
 _loop: asyncio.AbstractEventLoop | None = None
+_failed_at = float("-inf")
 _background: set[asyncio.Task[None]] = set()
 
 
@@ -91,11 +95,26 @@ def spawn_on_commit(function: Callable[..., Coroutine[Any, Any, Any]], *argument
     transaction.on_commit(hand_over)
 
 
-async def send(group: str, what: str, data: News | None = None) -> None:
+@asynccontextmanager
+async def _tolerantly() -> AsyncIterator[None]:
+    """A layer that is down, or hangs, must not hold up what is stored anyway."""
+    global _failed_at
     try:
-        await get_channel_layer().group_send(group, {"type": "news", "what": what, **(data or {})})
+        async with asyncio.timeout(LAYER_SECONDS):
+            yield
     except Exception as fault:
-        log.warning("The channel layer took no news: %r", fault)
+        _failed_at = time.monotonic()
+        log.warning("The channel layer does not answer: %r", fault)
+
+
+def _is_down() -> bool:
+    return time.monotonic() - _failed_at < RETRY_SECONDS
+
+
+async def send(group: str, what: str, data: News | None = None) -> None:
+    if not _is_down():
+        async with _tolerantly():
+            await get_channel_layer().group_send(group, {"type": "news", "what": what, **(data or {})})
 
 
 def publish(group: str, what: str, **data: Any) -> None:
@@ -105,10 +124,13 @@ def publish(group: str, what: str, **data: Any) -> None:
 
 @asynccontextmanager
 async def listening(group: str) -> AsyncIterator[Callable[[float], Awaitable[News | None]]]:
-    """Gives `hear(seconds)`: the group's next news, or None after that long without any."""
-    layer = get_channel_layer()
-    channel = await layer.new_channel()
+    """Gives `hear(seconds)`: the group's next news, or None after that long without any.
+
+    If the layer took no subscription, None comes sooner, so that the caller looks at the database instead.
+    """
+    layer, channel, collector = get_channel_layer(), "", None
     inbox: asyncio.Queue[News] = asyncio.Queue()
+    subscribed = False
 
     async def collect() -> None:  # cancelling `receive` ends a Redis subscription, so time-outs wait on the queue
         while True:
@@ -116,18 +138,21 @@ async def listening(group: str) -> AsyncIterator[Callable[[float], Awaitable[New
 
     async def hear(seconds: float) -> News | None:
         with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(seconds if subscribed else min(seconds, RETRY_SECONDS)):
                 return await inbox.get()
         return None
 
     try:
-        await layer.group_add(group, channel)
-    except Exception as fault:
-        log.warning("The channel layer took no listener: %r", fault)
-    collector = asyncio.create_task(collect())
-    try:
+        if not _is_down():
+            async with _tolerantly():
+                channel = await layer.new_channel()
+                collector = asyncio.create_task(collect())
+                await asyncio.sleep(0)  # one that is cancelled before it has begun would leave its channel behind
+                await layer.group_add(group, channel)
+                subscribed = True
         yield hear
     finally:
-        collector.cancel()
-        with suppress(Exception):
-            await layer.group_discard(group, channel)
+        if collector:
+            collector.cancel()
+            async with _tolerantly():
+                await layer.group_discard(group, channel)

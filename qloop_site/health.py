@@ -7,14 +7,14 @@ import uuid
 from collections.abc import Callable
 
 from django.conf import settings
-from django.db import DatabaseError, InterfaceError, OperationalError
+from django.db import DatabaseError, InterfaceError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.urls import resolve
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
 from loops import live
-from loops.db import in_thread
+from loops.db import PASSING_FAULTS, in_thread
 from loops.engine import process
 from loops.errors import Refusal
 from loops.later import Later
@@ -40,7 +40,7 @@ class HealthMiddleware:
         return resolve(request.path).func(request) if request.path in PROBES else self.get_response(request)
 
     def process_exception(self, request: HttpRequest, fault: Exception) -> HttpResponse | None:
-        if not isinstance(fault, OperationalError | InterfaceError):
+        if not isinstance(fault, PASSING_FAULTS):
             return None
         log.error("The database refused a request: %s", str(fault).strip())
         vars(request).pop("actor", None)  # the navigation would need the database

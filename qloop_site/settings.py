@@ -45,7 +45,7 @@ else:
         "connect_timeout": 5,
         "tcp_user_timeout": 15_000,
         # A process that freezes inside a transaction must not keep its locks from the others.
-        "options": "-c idle_in_transaction_session_timeout=15s",
+        "options": "-c idle_in_transaction_session_timeout=30s",
         **DATABASES["default"].get("OPTIONS", {}),
         # The pool doubles its pause between reconnections; giving up early makes the next request try afresh.
         "pool": {"min_size": 1, "max_size": 20, "timeout": 5, "reconnect_timeout": 2, "max_idle": 60},
@@ -97,6 +97,7 @@ ROOT_URLCONF = "qloop_site.urls"
 ASGI_APPLICATION = "qloop_site.asgi.application"
 APPEND_SLASH = False
 DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_IMPORT_BYTES  # the request handler holds each route to its own limit
+DATA_UPLOAD_MAX_NUMBER_FILES = 500  # a whole folder of cards
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",

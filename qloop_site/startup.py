@@ -9,11 +9,11 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import OperationalError, connection, connections
 
+from loops.db import Lock
 from loops.errors import Conflict, Refusal
 from qloop_site.data_folder import DATABASE, occupy
 
 SCALING_OUT = "Several processes need both DATABASE_URL (PostgreSQL) and REDIS_URL."
-SERVING_LOCK = 0x716CFF  # an advisory lock, beside those of `loops.db.Lock`
 
 
 def set_up_django() -> None:
@@ -68,7 +68,7 @@ def _join_database() -> Any:
     """Processes with Redis share a lock that one without it needs for itself: they could not hear each other."""
     session = own_connection()
     function = "pg_try_advisory_lock_shared" if settings.REDIS_URL else "pg_try_advisory_lock"
-    if not session.execute(f"SELECT {function}(%s)", [SERVING_LOCK]).fetchone()[0]:
+    if not session.execute(f"SELECT {function}(%s)", [Lock.SERVING.value]).fetchone()[0]:
         raise Conflict(f"Another qloop process is using this database, and one of the two has no Redis. {SCALING_OUT}")
     return session
 

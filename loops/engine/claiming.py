@@ -64,20 +64,20 @@ def _held(worker: str) -> QuerySet[Any]:
 
 
 def _choose(worker: str) -> list[int]:
-    """People first; then each team takes its turn, the least busy first. One run at a time in a lane."""
+    """A team with nothing running comes first, then people, then the least busy team. One run at a time in a lane."""
     rows = [Open(*row) for row in _open_runs(timezone.now())]
     running = [row for row in rows if row.status == RUNNING and not row.waiting]
     busy_lanes = {row.lane for row in running}
     busy_tasks = {row.task_id for row in rows if row.task_id and row.status == RUNNING}  # waiting or not
     load = Counter(row.team_id for row in running if row.worker == worker)
     room = min(settings.MAX_RUNS_AT_ONCE - load.total(), BATCH)
-    ranked = []
+    share, ranked = max(int(settings.MAX_RUNS_AT_ONCE * TEAM_SHARE), 1), []
     queued = (row for row in rows if row.status == QUEUED and row.task_id not in busy_tasks)
     for row in sorted(queued, key=lambda row: (not row.attended, row.pk)):
-        if not (row.lane and row.lane in busy_lanes) and load[row.team_id] < settings.MAX_RUNS_AT_ONCE * TEAM_SHARE:
+        if not (row.lane and row.lane in busy_lanes) and load[row.team_id] < share:
             busy_lanes.add(row.lane)
             load[row.team_id] += 1
-            ranked.append((not row.attended, load[row.team_id], row.pk))
+            ranked.append((load[row.team_id] > 1, not row.attended, load[row.team_id], row.pk))
     return [pk for *_, pk in sorted(ranked)[: max(room, 0)]]
 
 
@@ -110,7 +110,10 @@ def claim(worker: str) -> tuple[list[Job], bool]:
 def renew(worker: str, run_ids: Collection[int]) -> None:
     with writing():
         own = Run.objects.filter(pk__in=run_ids, worker=worker, status=Run.Status.RUNNING)
-        own.update(lease_until=timezone.now() + LEASE)
+        locked = list(
+            own.select_for_update(no_key=True).order_by("pk").values_list("pk", flat=True)
+        )  # as the writer does
+        Run.objects.filter(pk__in=locked).update(lease_until=timezone.now() + LEASE)
 
 
 def held_by(worker: str) -> dict[int, bool]:

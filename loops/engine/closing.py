@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import transaction
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
@@ -11,7 +11,7 @@ from loops import live
 from loops.access import Actor
 from loops.agent.guards import Outcome
 from loops.chat import floors
-from loops.db import writing
+from loops.db import PASSING_FAULTS, writing
 from loops.engine.job import Job, job_for
 from loops.engine.outcomes import explain
 from loops.engine.queue import tell_watchers
@@ -54,7 +54,7 @@ def close_run(job: Job, outcome: Outcome, *, seq: int | None = None, rounds: int
         add_up_charges(run)
         try:
             _commit(job, outcome)
-        except (OperationalError, InterfaceError):
+        except PASSING_FAULTS:
             raise
         except Exception:
             log.exception("A run's result could not be stored", extra={"run": run.pk})

@@ -8,10 +8,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from django.conf import settings
+from django.db import InterfaceError, OperationalError
+from django.utils.translation import gettext_noop
 
 from loops import live
 from loops.agent.guards import Outcome
-from loops.db import in_thread
+from loops.db import PASSING_FAULTS, in_thread
 from loops.engine import claiming
 from loops.engine.closing import close_run
 from loops.engine.job import CannotRun, Job
@@ -19,6 +21,7 @@ from loops.engine.outcomes import Explained
 from loops.engine.trace import Trace
 from loops.engine.writer import Writer
 from loops.errors import Refusal
+from loops.log_context import working_for
 from loops.scheduling.timer import Timer
 from loops.wording import worded
 
@@ -38,6 +41,7 @@ class Engine:
         self._wake = asyncio.Event()
         self._duties: list[asyncio.Task[None]] = []
         self._draining = self._backlog = False
+        self._claiming = asyncio.Lock()
         self._renewed_at = time.monotonic()
 
     async def start(self) -> None:
@@ -46,13 +50,14 @@ class Engine:
         await self.timer.start()
         self._duties = [
             asyncio.create_task(_forever(duty))
-            for duty in (self._listen, self._claim, self._keep_leases, self.timer.tick)
+            for duty in (self._listen, self._claim, self._keep_leases, self._stop_if_cut_off, self.timer.tick)
         ]
 
     async def stop(self, drain_seconds: float = 0) -> None:
         """Takes no more runs, gives the running ones that long, and ends the rest as interrupted."""
         self._draining = True
         self._duties.pop().cancel()
+        await self._claiming.acquire()  # the runs of a claim that is under way are drained too
         if self._runs and drain_seconds:
             await asyncio.wait(self._runs.values(), timeout=drain_seconds)
         for work in self._work.values():
@@ -68,8 +73,11 @@ class Engine:
     @property
     def trouble(self) -> str:
         """Why the engine is not healthy, if it is not."""
-        stalled = time.monotonic() - self._renewed_at > claiming.LEASE.total_seconds()
-        return self.writer.trouble or ("leases are not being renewed" if stalled else "")
+        return self.writer.trouble or ("leases are not being renewed" if self._stalled else "")
+
+    @property
+    def _stalled(self) -> bool:
+        return time.monotonic() - self._renewed_at > claiming.LEASE.total_seconds()
 
     async def _listen(self) -> None:
         async with live.listening(live.ENGINES) as hear:
@@ -89,9 +97,10 @@ class Engine:
             async with asyncio.timeout(POLL_SECONDS):
                 await self._wake.wait()
         self._wake.clear()
-        if self._draining:
+        if self._draining or self._stalled:
             return
-        jobs, self._backlog = await in_thread(claiming.claim, self.worker, threads=self.writer.thread)
+        async with self._claiming:
+            jobs, self._backlog = await in_thread(claiming.claim, self.worker, threads=self.writer.thread)
         for job in jobs:
             trace = Trace(job.run, self.writer)
             self._work[job.run.pk] = asyncio.create_task(_perform(job, trace))
@@ -123,11 +132,15 @@ class Engine:
         while (self.timer.behind or self._backlog) and not self._draining and time.monotonic() < until:  # noqa: ASYNC110
             await asyncio.sleep(0.2)
 
-    async def _keep_leases(self) -> None:
+    async def _stop_if_cut_off(self) -> None:
+        """Apart from `_keep_leases`, which waits for the very database that may be gone."""
         await asyncio.sleep(POLL_SECONDS)
-        if not settings.EMBEDDED and time.monotonic() - self._renewed_at > claiming.LEASE.total_seconds():
+        if self._stalled and not settings.EMBEDDED:
             for run_id in self._work:  # another engine may be giving them up by now
                 self._cut(run_id)
+
+    async def _keep_leases(self) -> None:
+        await asyncio.sleep(POLL_SECONDS)
         if working := list(self._work):
             held = await in_thread(claiming.held_by, self.worker)
             for run_id in working:
@@ -137,14 +150,17 @@ class Engine:
             began = time.monotonic()
             if self._runs:
                 await in_thread(claiming.renew, self.worker, list(self._runs))
-            await in_thread(claiming.give_up_orphans, list(self._runs))
             self._renewed_at = began
+            await in_thread(claiming.give_up_orphans, list(self._runs))
 
 
 async def _forever(duty: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
             await duty()
+        except PASSING_FAULTS as fault:
+            log.error("The engine waits for the database: %s", str(fault).strip())
+            await asyncio.sleep(1)
         except Exception:
             log.exception("The engine's %s failed, and goes on", duty.__name__.strip("_"))
             await asyncio.sleep(1)
@@ -155,6 +171,7 @@ async def _perform(job: Job, trace: Trace) -> Outcome:
         job.prepare()
         job.route()
 
+    working_for.set((job.run.pk, job.run.task_id))
     try:
         await in_thread(prepare)
         return await job.perform(trace)
@@ -162,6 +179,9 @@ async def _perform(job: Job, trace: Trace) -> Outcome:
         return refusal.outcome
     except Refusal as refusal:
         return Explained("failed", refusal.code, why=worded("%(text)s", text=refusal.message))
+    except PASSING_FAULTS as fault:
+        log.error("A run lost the database: %s", str(fault).strip())
+        return Explained("failed", "interrupted", why=worded(gettext_noop("The database was away during this run.")))
     except Exception:
-        log.exception("A run failed inside qloop", extra={"run": job.run.pk, "task": job.run.task_id})
+        log.exception("A run failed inside qloop")
         return Outcome("failed", "internal_error")

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, TypeVar
 
-from django.db import InterfaceError, OperationalError, connection
-from django.db.models import QuerySet
+from django.db import connection
+from django.db.models import F, QuerySet
 
 from loops import live
-from loops.db import in_thread, writing
+from loops.db import PASSING_FAULTS, in_thread, writing
 from loops.llm.types import Attempt
-from loops.models import Charge, DailyUsage, Event, Run
+from loops.models import Charge, DailyUsage, Event, Run, Task
 from loops.statements import Select, insert_rows
 from loops.teams.spending import local_day
 
@@ -46,7 +46,7 @@ class Writer:
     def __init__(self, worker: str) -> None:
         self.worker = worker
         self.thread = ThreadPoolExecutor(1, "qloop-writer")
-        self.trouble = ""  # why the database takes nothing, while that is so
+        self.trouble = ""  # for the health check, which anyone may read
         self._batch = Batch()
         self._timer: asyncio.TimerHandle | None = None
         self._storing = asyncio.Lock()
@@ -89,9 +89,9 @@ class Writer:
         while True:
             try:
                 result = await in_thread(function, *arguments, threads=self.thread)
-            except (OperationalError, InterfaceError) as fault:
-                self.trouble = str(fault).strip()
-                log.error("The database took no write; trying again in %.1f s: %s", pause, self.trouble)
+            except PASSING_FAULTS as fault:
+                self.trouble = "the database takes no writes"
+                log.error("The database took no write, which will be tried again: %s", str(fault).strip())
                 await asyncio.sleep(pause)
                 pause = min(pause * 2, 2)
             else:
@@ -100,24 +100,39 @@ class Writer:
 
 
 @Select
-def _still_own(run_ids: list[int], worker: str) -> QuerySet[Any]:
-    runs = Run.objects.filter(pk__in=run_ids, worker=worker, status=Run.Status.RUNNING)
-    return runs.select_for_update(no_key=True).order_by("pk").values_list("pk")
+def _hold(run_ids: list[int]) -> QuerySet[Any]:
+    runs = Run.objects.filter(pk__in=run_ids)
+    return runs.select_for_update(no_key=True).order_by("pk").values_list("pk", "worker", "status")
 
 
 def _store(batch: Batch, worker: str) -> dict[int, int]:
     """Returns the last seq stored of each run. A run that is no longer this worker's keeps only its charges."""
     retrying, batch.tried = batch.tried, True
     with writing():
-        own = {pk for (pk,) in _still_own(list({event[0] for event in batch.events}) or [0], worker)}
+        held = _hold(list({event[0] for event in batch.events} | {charge[0].pk for charge in batch.charges}))
+        own = {pk for pk, *holder in held if holder == [worker, Run.Status.RUNNING]}
         events = [event for event in batch.events if event[0] in own]
         store_events(events)
         if batch.charges:
             run, number, *_ = batch.charges[0]
             # A commit whose answer was lost may have gone through.
             if not (retrying and Charge.objects.filter(run_id=run.pk, number=number).exists()):
+                for run, *_, attempt in (charge for charge in batch.charges if charge[0].pk not in own):
+                    _add_late(run, attempt)
                 store_charges(batch.charges)
     return {event[0]: event[1] for event in events}
+
+
+def _add_late(run: Run, attempt: Attempt) -> None:
+    """Another engine has given the run up and made its totals. What it spent still counts against its task's cap."""
+    more = {name: F(name) + amount for name, amount in zip(_AMOUNTS, _amounts(attempt), strict=True)}
+    Run.objects.filter(pk=run.pk).update(**more)
+    Task.objects.filter(pk=run.task_id or "").update(microcredits=more["microcredits"])
+
+
+def _amounts(attempt: Attempt) -> tuple[int, ...]:
+    usage = attempt.usage
+    return usage.input_tokens, usage.cached_tokens, usage.output_tokens, attempt.microcredits
 
 
 def store_events(events: Sequence[EventRow]) -> None:
@@ -130,8 +145,7 @@ def store_charges(charges: Sequence[tuple[Run, int, datetime, Attempt]]) -> None
     adapt, adapt_day = connection.ops.adapt_datetimefield_value, connection.ops.adapt_datefield_value
     rows, sums = [], defaultdict[tuple[Any, ...], Counter[str]](Counter)
     for run, number, at, attempt in charges:
-        usage, source = attempt.usage, attempt.price_source
-        amounts = (usage.input_tokens, usage.cached_tokens, usage.output_tokens, attempt.microcredits)
+        usage, source, amounts = attempt.usage, attempt.price_source, _amounts(attempt)
         subject = (run.task_id or "", attempt.model[:200], source)
         rows.append(
             (run.pk, number, run.team_id, adapt(at), usage.estimated or source == "estimate", *subject, *amounts)

@@ -4,12 +4,12 @@ import logging
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
-from loops.db import writing
+from loops.db import PASSING_FAULTS, writing
 from loops.models import Chat, DailyUsage, Run, Task, Team
 from loops.notifying.deliveries import tell_team
 from loops.scheduling.alarms import arm
@@ -34,8 +34,9 @@ def _hold_chat(task_id: str) -> QuerySet[Any]:
 
 @Select
 def _due(task_id: str, slot: datetime) -> QuerySet[Task]:
-    tasks = Task.objects.select_for_update(of=["self"], no_key=True).select_related("team")
-    return tasks.filter(pk=task_id, next_fire_at=slot)
+    """The scheduler holds many tasks at once, so it waits for none: the timer comes back to one that is held."""
+    tasks = Task.objects.select_for_update(of=["self", "chat"], no_key=True, skip_locked=True)
+    return tasks.select_related("team", "chat").filter(pk=task_id, next_fire_at=slot)
 
 
 def fire(task_id: str, slot: datetime) -> None:
@@ -47,7 +48,7 @@ def fire(task_id: str, slot: datetime) -> None:
                 task.schedule_id = None  # the scheduler deletes the row itself
                 _fire(task, slot)
                 update(task)
-    except (OperationalError, InterfaceError):
+    except PASSING_FAULTS:
         log.exception("A fire met a database fault, and will be tried again", extra={"task": task_id})
     except Exception:
         log.exception("A task could not be fired", extra={"task": task_id})

@@ -3,11 +3,14 @@
 import asyncio
 import inspect
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime
+from contextlib import contextmanager
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
+from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
@@ -18,12 +21,13 @@ from django_q.signing import SignedPackage
 
 from loops import live
 from loops.db import Lock, hold, in_thread, turn_to_write, writing
-from loops.models import Task
+from loops.models import Chat, Task
 from loops.scheduling.alarms import FIRE, WAITING, arm
 from loops.scheduling.firing import fire
 from loops.statements import Select
 
 LOOK_SECONDS = 0.2
+STUCK_SECONDS = 0.03  # when the first task did not fire: another process has it, or nothing can be written
 CHORE_SECONDS = 1
 BATCH = 25
 CHORES = (  # each runs once a minute, in one process
@@ -57,7 +61,7 @@ async def _call(path: str, *arguments: Any) -> None:
 
 @Select
 def _earliest() -> QuerySet[Any]:
-    return Task.objects.exclude(next_fire_at=None).order_by("next_fire_at").values_list("next_fire_at")[:1]
+    return Task.objects.exclude(next_fire_at=None).order_by("next_fire_at").values_list("next_fire_at", "pk")[:1]
 
 
 @Select
@@ -66,7 +70,7 @@ def _released_rows(now: datetime) -> QuerySet[Any]:
 
 
 def earliest_fire() -> datetime | None:
-    return next((at for (at,) in _earliest()), None)
+    return next((at for at, _ in _earliest()), None)
 
 
 def add_chores() -> None:
@@ -78,29 +82,48 @@ def add_chores() -> None:
             Schedule.objects.create(func=path, schedule_type=Schedule.MINUTES, minutes=1)
 
 
+def excuse_silence() -> None:
+    """No terminal could send its heartbeat while the server was down, so each gets its full time again."""
+    with writing():
+        Chat.objects.filter(heartbeat_at__lt=timezone.now() - timedelta(seconds=30)).update(heartbeat_at=timezone.now())
+
+
 def run_schedules() -> None:
     """Fires a batch of the tasks that are due, and starts the chores that are."""
     now = timezone.now()
-    if (at := earliest_fire()) and at < now:
-        due = Task.objects.filter(next_fire_at__lt=now).order_by("next_fire_at")
-        with writing():
-            hold(Lock.SCHEDULING)
-            rows = dict(due.values_list("pk", "schedule_id")[:BATCH])
-            present = Schedule.objects.filter(pk__in=rows.values())
-            if present.update(cluster=settings.Q_CLUSTER["name"]) < len(rows):
-                _replace_lost(rows, set(present.values_list("pk", flat=True)))
-    if not _released_rows(now):
+    fires = (at := earliest_fire()) and at < now
+    if not (fires or _released_rows(now)):
         return
-    with turn_to_write():  # on PostgreSQL its row locks keep a second process from firing the same rows
-        scheduler(broker=EngineBroker())
+    with _only_scheduler() as granted:
+        if granted:
+            if fires:
+                _release(now)
+            with turn_to_write():
+                scheduler(broker=EngineBroker())
 
 
-def _replace_lost(rows: dict[str, int | None], present: set[int]) -> None:
-    """A fire that met a database fault has used up its row and not moved its task on."""
-    lost = Task.objects.filter(pk__in=[pk for pk, row in rows.items() if row not in present])
-    for task in lost.select_for_update(no_key=True).only("next_fire_at", "schedule_id"):
-        arm(task, task.next_fire_at)
-        task.save(update_fields=["schedule_id"])
+@contextmanager
+def _only_scheduler() -> Iterator[bool]:
+    """On a second connection, because django-q2 hands the first back to the pool before its transaction."""
+    if not (pool := getattr(connection, "pool", None)):
+        yield True
+        return
+    with connection.wrap_database_errors, pool.connection() as guard, guard.transaction():
+        yield guard.execute("SELECT pg_try_advisory_xact_lock(%s)", [Lock.SCHEDULING.value]).fetchone()[0]
+
+
+def _release(now: datetime) -> None:
+    due = Task.objects.filter(next_fire_at__lt=now).order_by("next_fire_at")
+    with writing():
+        rows = dict(due.values_list("pk", "schedule_id")[:BATCH])
+        free = Schedule.objects.filter(pk__in=rows.values()).select_for_update(skip_locked=True)
+        present = set(free.values_list("pk", flat=True))
+        Schedule.objects.filter(pk__in=present).update(cluster=settings.Q_CLUSTER["name"])
+        # A fire that found its task held, or met a database fault, has used up its row and not moved the task on.
+        lost = due.filter(pk__in=[pk for pk, row in rows.items() if row not in present])
+        for task in lost.select_for_update(no_key=True, skip_locked=True).only("next_fire_at", "schedule_id"):
+            arm(task, task.next_fire_at)
+            task.save(update_fields=["schedule_id"])
 
 
 class Timer:
@@ -110,6 +133,7 @@ class Timer:
         self.behind = self._was_due = False  # behind: more tasks were due than one batch fired
 
     async def start(self) -> None:
+        await in_thread(excuse_silence, threads=self.thread)
         await in_thread(add_chores, threads=self.thread)
 
     async def tick(self) -> None:
@@ -117,12 +141,12 @@ class Timer:
 
     def _look(self) -> float:
         """Returns how long to sleep: until the next fire, if that comes before the next look."""
-        at = earliest_fire()
-        wait = (at - timezone.now()).total_seconds() if at else LOOK_SECONDS
+        first = _earliest.first()
+        wait = (first[0] - timezone.now()).total_seconds() if first else LOOK_SECONDS
         self.behind = wait < 0 and self._was_due
         self._was_due = wait < 0
         if wait < 0 or time.monotonic() - self.ran_at > CHORE_SECONDS:
             run_schedules()
             self.ran_at = time.monotonic()
-            return 0.005
+            return STUCK_SECONDS if wait < 0 and _earliest.first() == first else 0.005
         return min(wait + 0.001, LOOK_SECONDS)

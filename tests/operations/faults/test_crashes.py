@@ -1,4 +1,4 @@
-"""200 capped tasks and a stream of messages, through 20 kills and a restart of each service. Under four minutes each."""
+"""200 capped tasks and a stream of messages, through 20 kills and a restart of each service."""
 
 import io
 import itertools
@@ -127,7 +127,9 @@ def check(name, install, load):
         "runs": len(runs),
         "completed": sum(run["status"] == "completed" for run in runs),
         "interrupted": len(interrupted),
-        "longest interrupted run (s)": round(max(seconds(run["started_at"], run["finished_at"]) for run in interrupted), 1),
+        "longest interrupted run (s)": round(
+            max(seconds(run["started_at"], run["finished_at"]) for run in interrupted), 1
+        ),
         "slot to start, median and worst (s)": [round(late[len(late) // 2], 1), round(late[-1], 1)],
         "messages accepted and not": [len(load.accepted), load.refused],
         "model requests and charges": [len(load.model.requests), len(charges)],
@@ -137,7 +139,9 @@ def check(name, install, load):
 
 def check_tasks(tasks, runs, requests):
     started = grouped((run for run in runs if run["started_at"]), "task_id")
-    openings = (re.search(r"Scheduled task (\w+), turn (\d+)", each.texts("user")[-1]) for each in requests if not each.results)
+    openings = (
+        re.search(r"Scheduled task (\w+), turn (\d+)", each.texts("user")[-1]) for each in requests if not each.results
+    )
     asked = Counter((found[1], int(found[2])) for found in openings if found)
     assert len(asked) > TASKS and max(asked.values()) == 1, "the model was asked for one turn twice"
     assert max(Counter((run["task_id"], run["slot"]) for run in runs if run["slot"]).values()) == 1

@@ -23,7 +23,9 @@ def cramped(install):
 def test_a_full_disk_is_reported_and_loses_nothing_that_was_accepted(cramped, models):
     api, full = cramped.member(models), threading.Event()
     cramped.serve()
-    chat = api.chat(finalizes("long " * 200_000).costing(1000, 0).after(full), connection={"input_price": 10, "output_price": 10})
+    chat = api.chat(
+        finalizes("long " * 200_000).costing(1000, 0).after(full), connection={"input_price": 10, "output_price": 10}
+    )
     task = chat.loop("1h check")
     until(lambda: chat.model.requests)
     with suppress(OSError):
