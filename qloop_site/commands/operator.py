@@ -46,23 +46,10 @@ def token(user: str, team: str, role: str | None) -> None:
     from qloop_site.startup import open_install
 
     open_install()
-    from loops.models import Team, User
     from loops.teams.founding import enrol
     from loops.teams.tokens import issue_token
 
-    user, team = _name(User, "username", "--user", User.normalize_username(user)), _name(Team, "name", "--team", team)
     click.echo(issue_token(enrol(user, team, role), "qloop token"))
-
-
-def _name(model: Any, field: str, option: str, text: str) -> str:
-    from django.core.exceptions import ValidationError
-
-    try:
-        if not text.strip().isprintable():
-            raise ValidationError("A name cannot hold control characters.")
-        return model._meta.get_field(field).clean(text.strip(), None)
-    except ValidationError as fault:
-        raise click.BadParameter(" ".join(fault.messages), param_hint=option) from None
 
 
 @commands.command("reset-password")

@@ -97,8 +97,8 @@ def test_a_reset_password_signs_in_and_an_oversize_socket_message_closes_the_soc
 
 
 def test_a_token_is_refused_for_names_that_a_page_would_refuse(install):
-    assert "--user" in install.refuses("token", "--user", "two words", "--team", "crew")
-    assert "--team" in install.refuses("token", "--user", "ada", "--team", " ")
+    assert "valid username" in install.refuses("token", "--user", "two words", "--team", "crew")
+    assert "blank" in install.refuses("token", "--user", "ada", "--team", " ")
     assert "100 characters" in install.refuses("token", "--user", "ada", "--team", "x" * 101)
 
 
