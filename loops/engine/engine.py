@@ -5,6 +5,7 @@ import logging
 import time
 import uuid
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from django.conf import settings
@@ -42,15 +43,15 @@ class Engine:
         self._draining = self._backlog = False
         self._claiming = asyncio.Lock()
         self._renewed_at = time.monotonic()
+        self._lease_thread = ThreadPoolExecutor(1, "qloop-leases")  # a renewal must not queue behind other work
 
     async def start(self) -> None:
         if settings.EMBEDDED:
             await in_thread(lambda: claiming.give_up_orphans((), all_of_them=True))
         await self.timer.start()
-        self._duties = [
-            asyncio.create_task(_forever(duty))
-            for duty in (self._listen, self._claim, self._keep_leases, self._stop_if_cut_off, self.timer.tick)
-        ]
+        leases = (self._keep_leases, self._stop_if_cut_off, self._give_up_orphans)
+        duties = (self._listen, self._claim, *leases, self.timer.tick)
+        self._duties = [asyncio.create_task(_forever(duty)) for duty in duties]
 
     async def stop(self, drain_seconds: float = 0) -> None:
         """Takes no more runs, gives the running ones that long, and ends the rest as interrupted."""
@@ -66,7 +67,7 @@ class Engine:
         for task in (ending := [*self._duties, *self._runs.values()]):
             task.cancel()
         await asyncio.gather(*ending, return_exceptions=True)
-        for thread in (self.timer.thread, self.writer.thread):
+        for thread in (self.timer.thread, self.writer.thread, self._lease_thread):
             await asyncio.to_thread(thread.shutdown)
 
     @property
@@ -141,16 +142,19 @@ class Engine:
     async def _keep_leases(self) -> None:
         await asyncio.sleep(POLL_SECONDS)
         if working := list(self._work):
-            held = await in_thread(claiming.held_by, self.worker)
+            held = await in_thread(claiming.held_by, self.worker, threads=self._lease_thread)
             for run_id in working:
                 if held.get(run_id, True):
                     self._cut(run_id)
         if time.monotonic() - self._renewed_at > RENEW_SECONDS:
             began = time.monotonic()
             if self._runs:
-                await in_thread(claiming.renew, self.worker, list(self._runs))
+                await in_thread(claiming.renew, self.worker, list(self._runs), threads=self._lease_thread)
             self._renewed_at = began
-            await in_thread(claiming.give_up_orphans, list(self._runs))
+
+    async def _give_up_orphans(self) -> None:
+        await asyncio.sleep(RENEW_SECONDS)
+        await in_thread(claiming.give_up_orphans, list(self._runs))
 
 
 async def _forever(duty: Callable[[], Awaitable[None]]) -> None:
