@@ -46,7 +46,7 @@ class McpServerOut(ServiceOut):
 
 
 class ServiceTest(Schema):
-    path: str = Field("", max_length=2000)
+    path: str = Field(default="", max_length=2000)
 
 
 class ServiceAnswer(Schema):

@@ -114,5 +114,5 @@ async def send_forgotten() -> None:
     """A chore: deliveries whose process died before it could send them."""
     due = Delivery.objects.filter(next_attempt_at__lte=timezone.now()).order_by("pk").values_list("notifier", "pk")
     busy = list(_turns)  # their deliveries are standing in line here already
-    for notifier_id, delivery_id in await in_thread(list, due.exclude(notifier__in=busy)[:1000]):
+    for notifier_id, delivery_id in await in_thread(lambda: list(due.exclude(notifier__in=busy)[:1000])):
         live.spawn(attempt, notifier_id, delivery_id)

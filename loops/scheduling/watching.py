@@ -96,5 +96,5 @@ def _report(task: Task, fault: str) -> None:
 async def check_forgotten() -> None:
     """A chore: checks whose process died during the fetch."""
     marked = Task.objects.filter(checking_since__lt=timezone.now() - FORGOTTEN_AFTER).values_list("pk", flat=True)
-    for task_id in await in_thread(list, marked[:200]):
+    for task_id in await in_thread(lambda: list(marked[:200])):
         live.spawn(check, task_id)

@@ -61,7 +61,7 @@ async def switched_on(settings: ProfileSettings, context: ToolContext) -> list[T
     if not names:
         return []
     tools: dict[str, Tool] = {}
-    for switch, make in await in_thread(list, _offers(context.team, name__in=names)):
+    for switch, make in await in_thread(lambda: list(_offers(context.team, name__in=names))):
         if settings.is_on(switch.namespace, switch.verb):
             # No built-in name can be taken, since a service's name holds no such prefix.
             tool = make(model_name(switch.namespace, switch.verb, tools))
