@@ -54,3 +54,11 @@ def _pipeline() -> tuple["MarkdownIt", "Cleaner"]:
 def markdown(text: str | None) -> SafeString:
     parser, cleaner = _pipeline()
     return mark_safe(cleaner.clean(parser.render(clean(str(text or "")))))
+
+
+@register.filter
+def glimpse(text: str) -> SafeString:
+    """The start of some Markdown as plain words, for a row of a list."""
+    import nh3
+
+    return mark_safe(nh3.clean(markdown(str(text)[:160]), tags=set()))

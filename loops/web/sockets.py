@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import random
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
@@ -44,6 +45,14 @@ class LiveSocket(AsyncWebsocketConsumer):
     def refresh(self, news: list[live.News], **route: Any) -> str:
         """HTML that brings the page up to date. With no news, the socket has just opened or is polling."""
         raise NotImplementedError
+
+    def concerns(self, news: live.News) -> bool:
+        """Whether it is worth a refresh. This runs on the event loop."""
+        return True
+
+    async def update(self, news: list[live.News]) -> str:
+        """`refresh` in a database thread. A subclass that needs no database for some news can answer here."""
+        return await in_thread(self._refresh, news)
 
     def render(self, template: str, **context: Any) -> str:
         return render_to_string(template, {"actor": self.actor, **context})
@@ -92,9 +101,13 @@ class LiveSocket(AsyncWebsocketConsumer):
                 self.cursor = cursor
                 self._pump = asyncio.create_task(self._keep_fresh())
 
-    async def news(self, message: live.News) -> None:
-        self._news.append(message)
-        self._changed.set()
+    async def dispatch(self, message: live.News) -> None:
+        """News is only noted, so it skips the trip to a thread that Channels makes for every message."""
+        if message["type"] != "news":
+            await super().dispatch(message)
+        elif message["what"] == "members" or self.concerns(message):
+            self._news.append(message)
+            self._changed.set()
 
     async def disconnect(self, code: int) -> None:
         if self._pump:
@@ -108,9 +121,9 @@ class LiveSocket(AsyncWebsocketConsumer):
                 if clock() < next_poll and self._news:
                     news, self._news = self._news, []
                 else:  # also amid a stream of news, since a poll is what checks access
-                    next_poll = clock() + POLL_SECONDS
+                    next_poll = clock() + POLL_SECONDS * random.uniform(0.6, 1)  # so that pages do not poll in step
                 followed = self.following
-                html = await in_thread(self._refresh, news)
+                html = await self.update(news)
                 await self._follow(followed)
                 if html:
                     await self.send(html)

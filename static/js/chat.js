@@ -17,7 +17,10 @@ each("#chat-stop:not(:has(button))", () => {
   const notes = document.getElementById("notes-slot");
   if (notes.checkVisibility() && !notes.contains(document.activeElement)) showTab("notes-slot");
 });
-each("#chat-title", (title) => (document.title = `${title.textContent} · qloop`));
+each("#chat-title", ({ textContent: title }) => {
+  document.title = `${title} · qloop`;
+  document.querySelector(".nav-link.recent[aria-current] span")?.replaceChildren(title);
+});
 
 on("htmx:beforeSwap", "#earlier", () => {
   const fromEnd = transcript.scrollHeight - transcript.scrollTop;

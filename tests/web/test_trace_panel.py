@@ -6,6 +6,7 @@ import pytest
 from django.utils import timezone
 
 from loops.models import Event, Run
+from loops.web.trace.panel import Feed, Reader
 from tests.live import until
 from tests.stand_ins.model import calls, fails, finalizes, says
 from tests.web.watching import close_code, heard, parsed, watching, words
@@ -119,6 +120,27 @@ def test_watchers_of_one_run_each_get_their_own_panel_and_controls(api, pages):
         mine, theirs = heard(own, "tool_result"), heard(other, "tool_result")
     assert mine.cssselect("#a-summary button") and not mine.cssselect("#b-summary")
     assert theirs.cssselect("#b-summary") and not theirs.cssselect("button")
+
+
+def test_a_batch_is_read_once_for_all_its_watchers(api, django_assert_num_queries):
+    run = api.chat().ask()["id"]
+    feed, reader = Feed.of(run), Reader(True, "en", "UTC")
+    first = feed.read(2, reader)
+    with django_assert_num_queries(0):
+        assert Feed.of(run).read(2, reader) is first
+
+
+def test_a_call_that_waits_for_approval_shows_until_it_is_decided(api, pages, web):
+    api.post("/http-services", name="shop", url=web.page({}).url, methods=["GET", "POST"])
+    chat = api.chat(calls("shop_write", method="POST", path="/orders"), finalizes(), tools={"shop": {"write": True}})
+    run, client = chat.send("Order tea.")["run"], pages(api)
+    with watching(client, f"/ws/runs/{run}") as socket:
+        approve = heard(socket, "/approve").xpath("//*[@id='trace-approvals']//@hx-post")[0]
+        assert approve in client.get(f"/runs/{run}/panel").text
+        client.post(approve)
+        rest = heard(socket, "run_finished")
+    assert words(rest, "#trace-approvals") == [""]
+    assert f"{api.actor.user.username} approved the call." in words(rest)[0]
 
 
 @pytest.mark.parametrize("subject", ["runs", "chats"])

@@ -32,14 +32,14 @@ class ChatSocket(LiveSocket):
         drafts = [each["text"] for each in news if each["what"] == "text"]
         self.draft = drafts[-1] if drafts else self.draft
         html, pending = "", self.marks.get("chat-pending")
-        if not news or any(map(self._changes_chat, news)):
+        if not news or len(drafts) < len(news):
             html = self._differences(Transcript(self.actor, route["chat_id"]), self.marks)
         if self.writing and (drafts or (self.draft and pending != self.marks["chat-pending"])):
             html += format_html('<div id="draft" class="prose">{}</div>', markdown(self.draft))
         return html
 
-    def _changes_chat(self, news: live.News) -> bool:
-        return news["task"] in self.tasks if news["what"] == "task" else news["what"] != "text"
+    def concerns(self, news: live.News) -> bool:
+        return news["what"] != "task" or news.get("task") in self.tasks
 
     def _differences(self, transcript: Transcript, marks: dict[str, str]) -> str:
         writing = transcript.current and transcript.current.pk

@@ -1,14 +1,14 @@
 """What a trace panel shows, and the batches that keep open panels up to date."""
 
+import asyncio
 import secrets
 import threading
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from django.db.models import Count
 from django.template.loader import render_to_string
-from django.utils import timezone, translation
 
 from loops.access import Actor
 from loops.engine.closing import add_up_charges
@@ -16,7 +16,7 @@ from loops.models import Approval, Run
 from loops.web.trace.entries import Entry
 
 KEPT_BATCHES = 32
-_ANY_PANEL = secrets.token_hex(16)  # stands for the panel's id in shared HTML; no text can hold it by design
+_ANY_PANEL = secrets.token_hex(16)  # stands for the panel's id in shared HTML, and no text can guess it
 
 
 def read_panel(run_id: int, after: int = 0) -> dict[str, Any]:
@@ -63,36 +63,43 @@ class Batch:
         return self.html.replace(_ANY_PANEL, panel)
 
 
+class Reader(NamedTuple):
+    """All that a batch's HTML depends on, besides the run."""
+
+    can_edit: bool
+    language: str
+    time_zone: str
+
+
 class Feed:
-    """One run's batches, read and rendered once for all who watch it in the same language, zone and role."""
+    """One run's batches, read and rendered once for all readers who are alike."""
 
     _watched: "WeakValueDictionary[int, Feed]" = WeakValueDictionary()
 
     def __init__(self, run_id: int) -> None:
+        self.turn = asyncio.Lock()  # watchers wait here, and not in threads, for the one that renders
         self._run_id = run_id
-        self._batches: dict[tuple[Any, ...], Batch] = {}
+        self._batches: dict[tuple[int, Reader], Batch] = {}
         self._rendering = threading.Lock()
 
     @classmethod
     def of(cls, run_id: int) -> "Feed":
         return cls._watched.setdefault(run_id, cls(run_id))
 
-    def after(self, seq: int, *, can_edit: bool) -> Batch | None:
-        """Some or all of the events that follow."""
-        key = (seq, can_edit, translation.get_language(), timezone.get_current_timezone_name())
-        with self._rendering:
-            if key not in self._batches:
-                if not (batch := self._render(seq, can_edit)):
-                    return None
-                self._batches[key] = batch
-                if len(self._batches) > KEPT_BATCHES:
-                    del self._batches[next(iter(self._batches))]
-            return self._batches[key]
+    def ready(self, after: int, reader: Reader) -> Batch | None:
+        return self._batches.get((after, reader))
 
-    def _render(self, seq: int, can_edit: bool) -> Batch | None:
-        shown = read_panel(self._run_id, seq)
-        if not shown["entries"]:
-            return None
-        html = render_to_string("trace/batch.html", shown | {"panel": _ANY_PANEL, "can_edit": can_edit})
-        about_approvals = any(each.type.startswith("approval_") for each in shown["entries"])
-        return Batch(html, shown["last"], shown["finished"], about_approvals)
+    def read(self, after: int, reader: Reader) -> Batch | None:
+        """Some or all of the events that follow. Call it in the reader's language and zone."""
+        with self._rendering:
+            if batch := self.ready(after, reader):
+                return batch
+            shown = read_panel(self._run_id, after)
+            if not shown["entries"]:
+                return None
+            html = render_to_string("trace/batch.html", shown | {"panel": _ANY_PANEL, "can_edit": reader.can_edit})
+            about_approvals = any(each.type.startswith("approval_") for each in shown["entries"])
+            batch = self._batches[after, reader] = Batch(html, shown["last"], shown["finished"], about_approvals)
+            if len(self._batches) > KEPT_BATCHES:
+                del self._batches[next(iter(self._batches))]
+            return batch
