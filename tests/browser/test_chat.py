@@ -3,6 +3,7 @@ import threading
 
 from playwright.sync_api import expect
 
+from loops.models import Chat, Message
 from tests.stand_ins.model import DONE, call_piece, calls, fails, finalizes, finish, frames
 
 KEEP_SOCKETS = """window.sockets = [];
@@ -21,7 +22,7 @@ def test_an_answer_streams_in_survives_a_dropped_socket_and_can_be_stopped(api, 
     opening = call_piece("finalize", '{"capsule_text": "The canary is', id="a", index=0)
     streamed = frames(begin, opening, end, call_piece(None, ' **green**."}', index=0), finish("tool_calls"), DONE)
     chat = api.chat(calls("note_add", text="seen"), streamed, finalizes().after(30), finalizes("Tell me more."))
-    page = signed_in(api, allow=["/nowhere"])
+    page = signed_in(api, allow=["/nowhere", r"^\[object Event\]$"])  # how Chromium and htmx log a failed socket
     page.add_init_script(KEEP_SOCKETS)
     page.goto(chat.path)
     send(page, "How is the canary?")
@@ -92,3 +93,26 @@ def test_errors_name_their_cause_and_keep_the_text(api, signed_in):
         send(page, "Anyone there?")
         expect(page.locator(".message.failed").nth(1)).to_contain_text("reach")
     expect(page.locator(".message.user .prose").last).to_have_text("Anyone there?")
+
+
+def test_earlier_messages_load_in_place_and_can_be_edited_and_deleted(api, signed_in):
+    chat, page = api.chat(finalizes("A."), finalizes("B.")), signed_in(api)
+    Message.objects.bulk_create(Message(chat_id=chat.id, floor=n, role="user", text=f"m{n}") for n in range(32))
+    Chat.objects.filter(pk=chat.id).update(length=32)
+    page.goto(chat.path)
+    page.get_by_role("button", name="Earlier messages").click()
+    first = page.locator(".message").first
+    expect(first).to_contain_text("m0")
+    api.patch(f"{chat.path}/messages/0", text="From elsewhere")
+    expect(first).to_contain_text("From elsewhere")
+    first.get_by_role("button", name="Delete").click()
+    page.locator("#confirm").get_by_role("button", name="Delete").click()
+    expect(first).to_contain_text("m1")
+    first.get_by_role("button", name="Edit").click()
+    page.get_by_label("Text of the message").fill("Mended")
+    page.get_by_role("button", name="Save").click()
+    expect(first).to_contain_text("Mended")
+    for button, reply in (("Get a reply", "A."), ("Swipe", "B."), ("Previous alternative", "A.")):
+        page.get_by_role("button", name=button).click()
+        expect(page.locator("#messages .assistant .prose")).to_have_text(reply)
+    expect(page.locator(".message")).to_have_count(32)

@@ -71,4 +71,8 @@ class TraceSocket(LiveSocket):
             return ""
         approvals = pending_approvals(self.actor, self.run_id)
         before, self.approvals, self.approvals_changed = self.approvals, [each.pk for each in approvals], False
-        return "" if before == self.approvals else self.render("trace/approvals.html", approvals=approvals, panel=self.panel)
+        return (
+            ""
+            if before == self.approvals
+            else self.render("trace/approvals.html", approvals=approvals, panel=self.panel)
+        )
