@@ -1,13 +1,15 @@
 """Chats as SillyTavern's JSON Lines: a header, then a message a line.
 
 To store a `ChatFile` without loss, keep its `header` and each message's `foreign` (both plain JSON) and hand
-them back to `write_chat`. A message's floor is its index in `messages`.
+them back to `write_chat`. A message's floor is its place in `messages`.
 """
 
-from collections import Counter
+import pickle
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime, tzinfo
+from operator import attrgetter
 from typing import Any, ClassVar, Literal
 
 import orjson
@@ -42,6 +44,34 @@ class Message:
         return self.swipes[self.selected]
 
 
+class Messages:
+    """A chat's messages, each kept packed: as objects they take several times the memory."""
+
+    _values = attrgetter(*(each.name for each in fields(Message)))
+
+    def __init__(self) -> None:
+        self._packed: list[bytes] = []
+        self.speakers: dict[str, Counter[str]] = defaultdict(Counter)  # by role
+        self.usual_speakers: dict[str, str] = {}  # by role, for messages that name none
+
+    def add(self, message: Message) -> None:
+        self._packed.append(pickle.dumps(self._values(message)))
+        if message.speaker:
+            self.speakers[message.role][message.speaker] += 1
+
+    def __len__(self) -> int:
+        return len(self._packed)
+
+    def __iter__(self) -> Iterator[Message]:
+        for packed in self._packed:
+            message = Message(*pickle.loads(packed))  # packed by `add`, never taken from a file
+            message.speaker = message.speaker or self.usual_speakers.get(message.role, "")
+            yield message
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Iterable) and list(self) == list(other)
+
+
 @dataclass(slots=True)
 class ChatFile:
     kind: ClassVar[str] = "chat"
@@ -53,7 +83,7 @@ class ChatFile:
     author_note: str
     author_note_depth: int
     header: Json
-    messages: list[Message]
+    messages: Messages
     warnings: list[str]
 
     @property
@@ -65,7 +95,7 @@ def read_chat(records: Iterable[tuple[int, Any]], name: str, zone: tzinfo) -> Ch
     """A chat from its parsed lines, each with its line number."""
     header: Json = {}
     metadata: Json = {}
-    messages: list[Message] = []
+    messages = Messages()
     undated: list[int] = []
     for index, (line, record) in enumerate(records):
         if len(messages) >= MAX_MESSAGES:
@@ -77,16 +107,14 @@ def read_chat(records: Iterable[tuple[int, Any]], name: str, zone: tzinfo) -> Ch
             message = _message(record, zone)
         except Refusal as error:
             raise Refusal(_("Line %(line)d: %(cause)s") % {"line": line, "cause": error.message}) from None
-        messages.append(message)
+        messages.add(message)
         if message.sent_at is None and message.foreign.get("send_date"):
             undated.append(line)
 
-    names = {
-        "user": _name(header.get("user_name"), messages, "user"),
-        "assistant": _name(header.get("character_name"), messages, "assistant"),
+    messages.usual_speakers = names = {
+        "user": _name(header.get("user_name"), messages.speakers["user"]),
+        "assistant": _name(header.get("character_name"), messages.speakers["assistant"]),
     }
-    for message in messages:
-        message.speaker = message.speaker or names.get(message.role, "")
     note, depth = metadata.get("note_prompt"), metadata.get("note_depth")
     return ChatFile(
         name=name or names["assistant"],
@@ -115,7 +143,7 @@ def _message(record: Any, zone: tzinfo) -> Message:
     speaker = _text(rest.pop("name", ""), "name")
     hidden = _flag(rest.pop("is_system", False), "is_system")
     # `send_date` stays among the foreign keys: a time with no zone must go back out as it came in.
-    return Message(role, speaker, swipes, selected, hidden, read_date(rest.get("send_date"), zone), dict(rest.items()))
+    return Message(role, speaker, swipes, selected, hidden, read_date(rest.get("send_date"), zone), rest)
 
 
 def _swipes(text: str, alternatives: Any, chosen: Any) -> tuple[list[str], int]:
@@ -149,10 +177,9 @@ def _flag(value: Any, path: str) -> bool:
     return flag
 
 
-def _name(stated: Any, messages: list[Message], role: Role) -> str:
+def _name(stated: Any, speakers: Counter[str]) -> str:
     if isinstance(stated, str) and stated not in ("", "unused"):
         return stated
-    speakers = Counter(each.speaker for each in messages if each.role == role and each.speaker)
     return speakers.most_common(1)[0][0] if speakers else ""
 
 

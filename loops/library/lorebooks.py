@@ -39,7 +39,9 @@ class BookFields(BaseModel):
         ge=0,
         le=MAX_SCAN_DEPTH,
     )
-    recursive_scanning: bool | None = Field(None, title=gettext_noop("Other entries can trigger this book's"))
+    recursive_scanning: bool | None = Field(
+        None, title=gettext_noop("Other entries can trigger these"), description=gettext_noop("By default, yes.")
+    )
 
 
 def fields_of(book: models.Lorebook) -> dict[str, Any]:

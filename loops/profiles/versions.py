@@ -11,7 +11,7 @@ from loops.errors import Conflict, NotFound
 from loops.models import Connection, Preset, Profile, ProfileVersion, Role, Team
 from loops.profiles.settings import ProfileSettings
 from loops.tools import connected
-from loops.tools.catalogue import switches
+from loops.tools.catalogue import Switch, switches
 from loops.validation import FieldRefusal, checked
 
 
@@ -25,6 +25,11 @@ def default_settings() -> ProfileSettings:
     for switch in switches():
         tools.setdefault(switch.namespace, {})[switch.verb] = switch.default
     return ProfileSettings(tools=tools)
+
+
+def offered(team: Team) -> dict[str, Switch]:
+    """Every tool that the team's profiles can switch on, by namespace.verb."""
+    return {f"{each.namespace}.{each.verb}": each for each in (*switches(), *connected.switches(team))}
 
 
 def patched(team: Team, base: ProfileSettings, patch: Mapping[str, Any]) -> ProfileSettings:
@@ -52,14 +57,15 @@ def _unknown_names(team: Team, base: ProfileSettings, settings: ProfileSettings)
         pk = getattr(settings, field)
         if pk not in (None, getattr(base, field)) and not model._default_manager.filter(team=team, pk=pk).exists():
             yield field, _("No such %(thing)s was found.") % {"thing": model._meta.verbose_name}
-    new = [
-        (space, verb) for space, verbs in settings.tools.items() for verb in verbs.keys() - base.tools.get(space, {})
-    ]
+    new = {
+        f"tools.{space}.{verb}": f"{space}.{verb}"
+        for space, verbs in settings.tools.items()
+        for verb in verbs.keys() - base.tools.get(space, {})
+    }
+    new |= {f"allowed.{key}": key for key in settings.allowed if key not in base.allowed}
     if new:
-        known = {(each.namespace, each.verb) for each in (*switches(), *connected.switches(team))}
-        yield from (
-            (f"tools.{space}.{verb}", _("There is no such tool.")) for space, verb in new if (space, verb) not in known
-        )
+        known = offered(team)
+        yield from ((field, _("There is no such tool.")) for field, key in new.items() if key not in known)
 
 
 def changes(before: ProfileSettings, after: ProfileSettings) -> list[tuple[str, Any, Any]]:

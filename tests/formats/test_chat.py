@@ -111,7 +111,7 @@ MESSAGES = st.builds(
 
 @given(st.lists(MESSAGES, max_size=4))
 def test_what_is_written_reads_back(messages):
-    again = read_file(b"".join(write_chat(messages)), "chat.jsonl").messages
+    again = list(read_file(b"".join(write_chat(messages)), "chat.jsonl").messages)
     for message in again:
         message.foreign = {}
     assert again == messages

@@ -4,6 +4,8 @@ import lxml.html
 
 from tests.formats.files import encode
 
+GRAPH = {"nodes": {"n_1": {"id": "n_1", "type": "event", "level": "semantic", "title": "Flood"}}, "edges": []}
+
 
 def send(api, file, name="upload.json", **query):
     content = file if isinstance(file, bytes) else encode(file)

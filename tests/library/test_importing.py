@@ -8,10 +8,9 @@ from PIL import Image
 from loops.library import batches
 from loops.models import Character, Chat, Lorebook, LoreEntry, Message
 from tests.formats.files import card, encode, jsonl, picture
-from tests.library.doors import book, send, upload
+from tests.library.doors import GRAPH, book, send, upload
 
 MILL = {"key": ["mill"], "content": "The wheel is broken."}
-GRAPH = {"nodes": {"n_1": {"id": "n_1", "type": "event", "level": "semantic", "title": "Flood"}}, "edges": []}
 
 
 def exported(api, kind, pk, **query):

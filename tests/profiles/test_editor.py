@@ -87,3 +87,13 @@ def test_a_preset_sends_only_what_is_set_and_stays_while_it_is_used(api, pages):
     assert api.request("DELETE", path).status_code == 409
     api.patch(f"/profiles/{chat.profile}", preset=None)
     api.ok("DELETE", path)
+
+
+def test_only_an_outside_tool_that_is_on_can_be_allowed(api, pages, web):
+    api.post("/http-services", name="ops", url=web.url, methods=["GET", "POST"])
+    client, path = pages(api), new_profile(api)
+    edit(client, path, "max_rounds", tools=["ops.read"], allowed=["ops.read", "ops.write"])
+    assert api.get(path)["allowed"] == []
+    edit(client, path, "max_rounds", tools=["ops.write"], allowed=["ops.write"])
+    assert form_in(client.get(path), "max_rounds")["allowed"] == api.get(path)["allowed"] == ["ops.write"]
+    assert api.request("PATCH", path, json={"allowed": ["ops.wirte"]}).status_code == 422

@@ -100,6 +100,8 @@ _FOLDS = (
     (_("Groups and budget"), ("group", "group_weight", "group_override", "group_scoring", "ignore_budget")),
     (_("Characters and kinds of turn"), ("names", "tags", "isExclude", "triggers")),
 )
+# Files often state a value that has the same effect as none.
+_SPELLED_OUT = {"selective": False, "case_sensitive": False, "whole_words": True, "group_scoring": False}
 _HIGHEST = {"probability": 100, "scan_depth": MAX_SCAN_DEPTH}
 
 
@@ -138,11 +140,9 @@ class EntryForm(GuardedForm):
     @property
     def folds(self) -> list[tuple[Any, bool, list[forms.BoundField]]]:
         """Each with whether it holds a setting that was changed, so that it starts open."""
-        usual = _entry_values(LoreEntry()) | {"selective": self.entry.selective}
-        return [
-            (title, any(self.initial[name] != usual[name] for name in names), self.some(*names))
-            for title, names in _FOLDS
-        ]
+        usual = _entry_values(LoreEntry())
+        changed = {name for name in usual if self.initial[name] not in (usual[name], _SPELLED_OUT.get(name))}
+        return [(title, not changed.isdisjoint(names), self.some(*names)) for title, names in _FOLDS]
 
     @property
     def changes(self) -> dict[str, Any]:

@@ -13,8 +13,7 @@ from loops.models import Preset
 from loops.profiles import presets
 from loops.profiles.labels import CHOICES, FIELDS, LINKS
 from loops.profiles.settings import ProfileSettings
-from loops.profiles.versions import patched
-from loops.tools import catalogue, connected
+from loops.profiles.versions import offered, patched
 from loops.web.declared import DeclaredForm, form_field
 
 _ROWS = {"system_prompt": 10, "capsule_inject.instruction": 2}
@@ -37,8 +36,7 @@ class ProfileForm(DeclaredForm):
 
     def __init__(self, actor: Actor, base: ProfileSettings, data: Any = None, **initial: Any) -> None:
         self.team, self.base = actor.team, base
-        offered = (*catalogue.switches(), *connected.switches(actor.team))
-        self.switches = {f"{each.namespace}.{each.verb}": each for each in offered}
+        self.switches = offered(actor.team)
         values = base.model_dump()
         values |= {f"capsule_inject_{name}": value for name, value in values["capsule_inject"].items()}
         values["tools"] = [
@@ -47,6 +45,9 @@ class ProfileForm(DeclaredForm):
         super().__init__(data, initial=values | initial)
         for path, name in _PLAIN.items():
             self.fields[name] = form_field(FIELDS[path], rows=_ROWS.get(path, 0), choices=self._choices(actor, path))
+
+            if path in LINKS:
+                self.fields[name].help_text = ""  # the first option says it
 
     def _choices(self, actor: Actor, path: str) -> list[tuple[Any, Any]] | None:
         if path not in LINKS:

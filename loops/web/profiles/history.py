@@ -20,7 +20,8 @@ def versions(request: PageRequest, profile_id: int, number: int | None = None) -
     chosen = profile.current if number is None else find_version(profile, number)
     settings = ProfileSettings.model_validate(chosen.settings)
     previous = profile.versions.filter(number=chosen.number - 1).first()
-    before = ProfileSettings.model_validate(previous.settings) if previous else default_settings()
+    blank = default_settings().model_copy(update={"system_prompt": ""})
+    before = ProfileSettings.model_validate(previous.settings) if previous else blank
     rows = profile.versions.select_related("author").defer("settings").order_by("-number")
     context = {
         "profile": profile,

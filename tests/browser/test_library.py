@@ -1,0 +1,58 @@
+from playwright.sync_api import expect
+
+from tests.formats.files import card, encode, picture
+from tests.library.doors import GRAPH, upload
+from tests.stand_ins.model import calls, finalizes, says
+
+
+def drop(page, name, content):
+    page.set_input_files("#drop [type=file]", {"name": name, "mimeType": "application/octet-stream", "buffer": content})
+
+
+def test_a_dropped_card_leads_to_a_reply_shaped_by_lore_that_was_not_activated(api, signed_in, assert_accessible):
+    fact = "The cellar key hangs behind the clock."
+    model, connection = api.connect(calls("lorebook_search", query="key"), finalizes(f"From “Cellar”: {fact}"))
+    model.plain = says("Mira glances at the clock.")
+    api.patch("/team", default_connection=connection)
+    entry = {"comment": "Cellar", "keys": ["cellar"], "content": fact}
+    page = signed_in(api)
+    page.goto("/library")
+    drop(page, "Mira.png", picture(chara=card(first_mes="Come in.", character_book={"entries": [entry]})))
+    expect(page.locator("#imported")).to_contain_text("with 1 lorebook entry")
+    expect(page.locator(".character img")).to_have_js_property("naturalWidth", 3)
+    assert_accessible(page)
+    page.get_by_role("button", name="Start chat").click()
+    page.fill("#box", "How do I get downstairs?")
+    page.press("#box", "Enter")
+    expect(page.locator(".message .prose").last).to_have_text("Mira glances at the clock.", timeout=15_000)
+    assert fact not in model.requests[0].text
+    assert fact in model.requests[1].results[0]
+    assert f"From “Cellar”: {fact}" in model.plain_requests[0].text
+
+    page.goto("/library")
+    drop(page, "graph.json", encode(GRAPH))
+    page.get_by_role("button", name="Add to this chat").click()
+    expect(page.locator("#imported")).to_contain_text("Added 1 memory")
+
+
+def test_the_editor_previews_the_capsule_and_gives_a_character_an_override(api, signed_in, assert_accessible):
+    mira = f"/characters/{upload(api, card())['id']}"
+    page = signed_in(api)
+    page.goto(f"/profiles/{api.post('/profiles', name='Scout')['id']}")
+    expect(page.locator("#preview")).to_be_hidden()
+    page.get_by_label("Output").select_option("capsule")
+    page.get_by_label("Position").select_option("before_prompt")
+    expect(page.locator("#preview .step").first).to_contain_text("The capsule")
+    assert_accessible(page)
+    page.get_by_role("button", name="More actions").click()
+    page.get_by_role("button", name="Save to character override").click()
+    page.get_by_role("button", name="Save override").click()
+    page.wait_for_url(f"**{mira}")
+    assert api.get(f"/profiles/{api.get(mira)['override']}")["capsule_inject"]["position"] == "before_prompt"
+
+    page.get_by_label("Scenario").fill("Not saved yet.")
+    page.get_by_role("button", name="Clear override").click()
+    page.get_by_role("dialog").get_by_role("button", name="Clear override").click()
+    expect(page.get_by_role("button", name="Copy as override")).to_be_visible()
+    expect(page.get_by_label("Scenario")).to_have_value("Not saved yet.")
+    assert api.get(mira)["override"] is None
