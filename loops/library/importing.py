@@ -85,7 +85,7 @@ def import_file(actor: Actor, data: bytes, name: str, chat: models.Chat | None =
 @contextmanager
 def _book(actor: Actor, book: Lorebook | None) -> Iterator[models.Lorebook | None]:
     """The block runs in the transaction that publishes the book, if there is one."""
-    row = book and models.Lorebook(team=actor.team, **stored.book_columns(book))
+    row = models.Lorebook(team=actor.team, **stored.book_columns(book)) if book else None
     with filled(row, map(stored.entry_columns, book.entries)) if row and book else writing():
         yield row
 
@@ -93,7 +93,7 @@ def _book(actor: Actor, book: Lorebook | None) -> Iterator[models.Lorebook | Non
 def _character(actor: Actor, card: Card) -> models.Character:
     small = card.avatar and thumbnail(card.avatar)
     with _book(actor, card.book) as book:
-        override = card.active_override and import_profile(actor, card.active_override, card.warnings, listed=False)
+        override = import_profile(actor, file, card.warnings, listed=False) if (file := card.active_override) else None
         columns = stored.card_columns(card)
         character = models.Character.objects.create(team=actor.team, book=book, override=override, **columns)
         if card.avatar and small:

@@ -124,10 +124,9 @@ class EntryForm(GuardedForm):
             info = LoreEntry.model_fields[name]
             field = self.fields[name] = form_field(info, rows=12 if name == "content" else 0, choices=choices)
             field.label, field.help_text = label, help_text
-            if (
-                isinstance(field, forms.IntegerField) and name != "order"
-            ):  # a file's values are clamped; typed ones are not
-                limits = {"min_value": 0, "max_value": _HIGHEST.get(name, 1_000_000)}
+            # A file's numbers are clamped. Typed ones are refused.
+            if isinstance(field, forms.IntegerField) and name != "order":
+                limits: dict[str, Any] = {"min_value": 0, "max_value": _HIGHEST.get(name, 1_000_000)}
                 self.fields[name] = type(field)(label=label, help_text=help_text, required=field.required, **limits)
         self.fields["triggers"] = forms.MultipleChoiceField(
             label=_("Only on these kinds of turn"),

@@ -35,7 +35,7 @@ def library(request: PageRequest) -> HttpResponse:
 
 def _shelf(request: PageRequest) -> dict[str, Any]:
     books, query = request.GET.get("show") == "lorebooks", request.GET.get("q", "").strip()
-    rows: Any = request.actor.all(Lorebook if books else Character).only("name")  # type: ignore[type-var]
+    rows: Any = request.actor.all(Lorebook) if books else request.actor.all(Character)
     # SQLite ignores case in ASCII only, so names are compared here.
     needle, names = fold(query), sorted((fold(name), pk) for pk, name in rows.values_list("pk", "name"))
     shown = Paginator([pk for name, pk in names if needle in name], 48).get_page(request.GET.get("page"))
