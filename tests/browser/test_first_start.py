@@ -22,6 +22,7 @@ def test_the_first_start_link_leads_through_the_demo_model_to_a_live_trace(serve
     assert Team.objects.get().time_zone == "Asia/Tokyo"
     assert_accessible(page)
     page.get_by_role("button", name="Try the demo model").click()
+    page.wait_for_url("/chats/*")
     expect(page.locator("#box")).to_have_value(re.compile(r"/loop 1m .+ --max-turns 3"))
     page.press("#box", "Enter")
     expect(page.locator(".trace .step.tool").first).to_be_visible(timeout=15_000)
@@ -48,3 +49,15 @@ def test_a_key_is_typed_once_through_listing_a_failed_test_and_a_question(api, m
     page.keyboard.press("Enter")
     page.wait_for_url("/chats/*")
     assert Connection.objects.get().api_key == "sk-typed-once"
+
+
+def test_an_owner_changes_a_role_and_removes_the_member(api, signed_in):
+    member, page = api.colleague(), signed_in(api)
+    page.goto("/settings/members")
+    page.get_by_role("button", name="Editor").click()
+    page.get_by_role("button", name="Viewer").click()
+    expect(page.locator(".toast")).to_contain_text("now has the role viewer")
+    page.get_by_role("button", name="Remove").click()
+    page.get_by_role("dialog").get_by_role("button", name="Remove").click()
+    expect(page.locator(".toast")).to_contain_text("no longer in the team")
+    assert member.request("GET", "/team").status_code == 401

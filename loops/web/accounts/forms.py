@@ -8,11 +8,12 @@ from django import forms
 from django.conf import settings
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
+from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from loops.models import Role
 
-ROLES = [(role.value, role.label) for role in Role]
+ROLES = [(role.value, capfirst(role.label)) for role in Role]
 
 
 @cache
