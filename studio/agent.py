@@ -25,7 +25,7 @@ class StudioJob(DraftJob, AgentJob):
             raise CannotRun(GONE, "draft_gone")
         self.desk = Desk(actor, turn)
         self.settings = SETTINGS
-        self.has_evidence = evidence.readable_runs(actor, turn.draft).exists()
+        self.has_evidence = evidence.has_any(actor, turn.draft)
         self.scene = Scene(
             briefing.request(actor, turn),
             stored=False,

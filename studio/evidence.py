@@ -34,6 +34,11 @@ def readable_runs(actor: Actor, draft: Draft) -> QuerySet[Run]:
     return actor.all(Run).filter(_of_profile(draft.profile_id) | own)
 
 
+def has_any(actor: Actor, draft: Draft) -> bool:
+    own = draft.source_id or draft.trials.exists() or draft.replays.exists()
+    return bool(own) or recent_runs(actor, draft.profile_id).exists()
+
+
 def summary(run: Run) -> dict[str, Any]:
     facts = {
         "run": run.pk,

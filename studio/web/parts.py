@@ -17,7 +17,9 @@ SHOWN = 30  # of the latest turns or trials
 
 
 def _status(actor: Actor, draft: Draft) -> Context:
-    improvement = draft.improvements.order_by("pk").last()
+    improvement = draft.improvements.select_related("best").order_by("pk").last()
+    if improvement and improvement.best and improvement.best.proposed != draft.settings:
+        improvement = None  # its verdict is not about the draft as it is now
     return {
         "newer": editing.newer_version(draft),
         "change_count": len(drafts.own_changes(draft)),

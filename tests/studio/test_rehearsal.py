@@ -102,6 +102,14 @@ def test_a_trial_of_a_capsule_profile_also_writes_the_reply(bench, api):
     assert "Where is the heron?" in bench.model.requests[0].text
 
 
+def test_a_trials_prompt_activates_lore(bench, api):
+    book = {"entries": {"0": {"uid": 0, "key": ["heron"], "content": "The heron guards the weir."}}}
+    chat = api.chat(finalizes())
+    api.patch(chat.path, lorebooks=[api.ok("POST", "/imports?name=river.json", json=book).json()["id"]])
+    bench.draft(chat.profile).trial(chat=chat.id, prompt="Where is the heron?")
+    assert "guards the weir" in chat.model.requests[0].system
+
+
 def test_a_trial_with_no_prompt_answers_the_last_message_anew(bench, api):
     chat = api.chat(finalizes("First answer."), finalizes("Second answer."))
     chat.ask("The question")
