@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from loops.access import Actor
 from loops.db import writing
 from loops.errors import Conflict, Refusal
-from loops.models import Profile, Role, Run
+from loops.models import Chat, Profile, Role, Run
 from loops.text import shorten
 from loops.validation import FieldRefusal, checked
 from studio import recording
@@ -42,6 +42,7 @@ def pin(actor: Actor, run: Run) -> Case:
     if case := pinned.first():
         return case
     copy = recording.copy_of(run)
+    chat = actor.find(Chat, chat_id) if (chat_id := copy["scene"]["chat_id"]) else None
     prompt = recording.prompt_of(copy) if not run.task else run.task.prompt
     with writing():
         profile = Profile.objects.select_for_update(no_key=True).get(pk=run.version.profile_id)
@@ -50,7 +51,8 @@ def pin(actor: Actor, run: Run) -> Case:
         return pinned.first() or Case.objects.create(
             team=actor.team,
             profile=profile,
-            chat_id=run.chat_id,
+            chat=chat,
+            private=not run.chat_id,
             author_id=run.author_id,
             run=run,
             title=shorten(" ".join(prompt.split()), 120) or f"#{run.pk}",

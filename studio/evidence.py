@@ -13,17 +13,15 @@ from loops.wording import english
 from studio.models import Draft, Result
 
 REAL_KINDS = (Run.Kind.CHAT, Run.Kind.TASK, Run.Kind.ENDPOINT)
-RECENT = 10
+RECENT, SEARCHED = 10, 2000
 PAGE_CHARACTERS = 5000
 _TOLD = ("run_started", "llm_response", "tool_call", "tool_result", "tool_error", "budget_exhausted")
 
 
-def _of_profile(profile_id: int | None) -> Q:
-    return Q(version__profile_id=profile_id or 0, kind__in=REAL_KINDS)
-
-
 def recent_runs(actor: Actor, profile_id: int | None) -> QuerySet[Run]:
-    runs = actor.all(Run).filter(_of_profile(profile_id)).exclude(status__in=Run.OPEN)
+    """Sought among the profile's newest runs, which its index finds without reading the rest of the team's."""
+    newest = Run.objects.filter(version__profile_id=profile_id or 0).order_by("-pk").values("pk")[:SEARCHED]
+    runs = actor.all(Run).filter(pk__in=newest, kind__in=REAL_KINDS).exclude(status__in=Run.OPEN)
     return runs.select_related("version").defer("input", "version__settings").order_by("-pk")[:RECENT]
 
 
@@ -31,7 +29,7 @@ def readable_runs(actor: Actor, draft: Draft) -> QuerySet[Run]:
     """The profile's own, the one that the draft was opened from, and the draft's trials and replays."""
     replayed = Result.objects.filter(replay__draft=draft).values("run")
     own = Q(pk=draft.source_id or 0) | Q(pk__in=draft.trials.values("run")) | Q(pk__in=replayed)
-    return actor.all(Run).filter(_of_profile(draft.profile_id) | own)
+    return actor.all(Run).filter(Q(version__profile_id=draft.profile_id or 0, kind__in=REAL_KINDS) | own)
 
 
 def has_any(actor: Actor, draft: Draft) -> bool:

@@ -102,6 +102,7 @@ class Case(TeamOwned):
     profile = models.ForeignKey(Profile, models.CASCADE, related_name="+")
     chat = models.ForeignKey(Chat, models.CASCADE, null=True, related_name="+")
     author = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")  # of the run
+    private = models.BooleanField(default=False)  # an API call's messages are the caller's, even if it used a chat
     run = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="+")
     title = models.CharField(max_length=200)
     expectations = models.JSONField()
@@ -113,7 +114,7 @@ class Case(TeamOwned):
 
     @classmethod
     def readable_by(cls, member: Membership) -> Q:
-        return Run.readable_by(member)
+        return Run.readable_by(member) & (Q(private=False) | Q(author_id=member.user_id))
 
 
 class Replay(models.Model):

@@ -48,7 +48,9 @@ def _calls(run: Run) -> Iterator[dict[str, Any]]:
         if event.type == "tool_call":
             asked[data["id"]] = data["arguments"]
         elif data["name"] != "finalize" and data.get("code") not in _NEVER_RAN:
-            answer = {name: data[name] for name in ("result", "code", "message", "hint") if name in data}
+            answer: dict[str, Any] = {
+                name: data[name] for name in ("result", "code", "message", "hint") if name in data
+            }
             yield {"name": data["name"], "arguments": asked[data["id"]], **answer}
 
 

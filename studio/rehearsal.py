@@ -6,6 +6,7 @@ from loops.access import Actor
 from loops.agent.guards import Outcome
 from loops.agent.tool import Tool
 from loops.chat.scene import Floor, Scene
+from loops.chat.sheet import Sheet
 from loops.chat.turn import INSTRUCTIONS, ChatJob
 from loops.engine.job import CannotRun
 from loops.engine.trace import Trace
@@ -88,8 +89,12 @@ class ReplayJob(Rehearsal):
         return scene
 
     def reply_prompt(self, capsule: str) -> list[Said]:
-        floors = (each for each in reversed(self.scene.recent) if each.role != "system" and not each.hidden)
-        story, inject = self.story, self.settings.capsule_inject
+        story, scene, inject = self.story, self.scene, self.settings.capsule_inject
+        if not scene.stored:  # an API call, whose backdrop holds the caller's own prompt
+            prompt = [Said("system", scene.backdrop)] if scene.backdrop else []
+            asked = Said("user", recording.prompt_of(self.recording))
+            return Sheet().around([*prompt, *scene.history, asked], capsule, inject)
+        floors = (each for each in reversed(scene.recent) if each.role != "system" and not each.hidden)
         return story.sheet.reply_prompt(story.preset, floors, capsule, inject, self.instruction)
 
     def commit(self, outcome: Outcome) -> None:

@@ -136,6 +136,20 @@ def test_a_case_is_for_its_chats_readers_and_goes_with_the_chat(bench, api):
     assert not Case.objects.exists() and not Run.objects.exists()
 
 
+def test_an_api_call_is_replayed_with_its_callers_prompt_and_stays_the_callers(bench, api, server):
+    chat = api.chat(then=finalizes("A brief."), output="capsule")
+    api.patch(chat.path, shared=True)
+    name = api.get(f"/profiles/{chat.profile}")["name"]
+    messages = [{"role": "system", "content": "You are a pirate."}, {"role": "user", "content": "Ahoy?"}]
+    body, headers = {"model": f"{name}@{chat.id}", "messages": messages}, {"Authorization": f"Bearer {api.token}"}
+    server.http.post("/v1/chat/completions", json=body, headers=headers).raise_for_status()
+    bench.pin(api.items("/runs")[0])
+    assert bench.draft(chat.profile).replay()["passes"]
+    original, replayed = bench.model.requests
+    assert replayed.messages == original.messages
+    assert api.colleague().items("/studio/cases", profile=chat.profile) == []
+
+
 def test_a_run_that_was_stopped_or_that_its_provider_failed_passes_nothing(bench, api):
     chat = api.chat(finalizes(), fails(401), finalizes().after(threading.Event()))
     bench.pin(chat.ask(), completes=False, max_rounds=5)
