@@ -99,7 +99,7 @@ def test_a_trial_of_a_capsule_profile_also_writes_the_reply(bench, api):
     chat = api.chat(finalizes("A brief."), output="capsule")
     trial = bench.draft(chat.profile).trial(prompt="Where is the heron?")
     assert (trial["capsule"], trial["reply"]) == ("A brief.", "A plain reply.")
-    assert "Where is the heron?" in bench.model.requests[0].text
+    assert "Where is the heron?" in bench.model.plain_requests[0].text
 
 
 def test_a_trials_prompt_activates_lore(bench, api):
@@ -145,7 +145,7 @@ def test_an_api_call_is_replayed_with_its_callers_prompt_and_stays_the_callers(b
     server.http.post("/v1/chat/completions", json=body, headers=headers).raise_for_status()
     bench.pin(api.items("/runs")[0])
     assert bench.draft(chat.profile).replay()["passes"]
-    original, replayed = bench.model.requests
+    original, replayed = bench.model.plain_requests
     assert replayed.messages == original.messages
     assert api.colleague().items("/studio/cases", profile=chat.profile) == []
 
