@@ -87,7 +87,7 @@ class ExtractionJob(AgentJob):
             self._keep(chat)
         elif run.why and not run.input["failing"]:
             template = gettext_noop("Memory extraction did not finish, and will be tried again later. %(why)s")
-            floors.announce(chat, worded(template, why=run.why), run=run.pk, failed=True)
+            floors.announce(chat, worded(template, why=run.why), run=run.pk)
 
     def _keep(self, chat: Chat) -> None:
         """Floors may have moved, changed or gone since they were read."""

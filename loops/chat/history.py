@@ -24,6 +24,8 @@ def newest_first(scene: Scene, page: int = 200) -> Iterator[Floor]:
     if not scene.stored:
         yield from (each for each in reversed(scene.recent) if each.role != "system")
         return
+    # A trial's prompt is a floor that no chat stores.
+    yield from (each for each in reversed(scene.recent) if each.number >= scene.length)
     before = scene.length
     while before > 0:
         floors = floors_in(told(scene.chat_id or 0).filter(floor__lt=before).order_by("-floor")[:page])

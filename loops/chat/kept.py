@@ -9,7 +9,7 @@ T = TypeVar("T", bound=Sized)
 
 
 class Kept(Generic[T]):
-    """Past `rows` in all, the least recently used goes. Values never change, so threads can share them."""
+    """Past `rows` in all, the least recently used goes. Threads share the values."""
 
     def __init__(self, rows: int) -> None:
         self._room = rows

@@ -1,5 +1,6 @@
 """Every change to a chat's memory graph, by a person or by a run."""
 
+import time
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
@@ -55,7 +56,8 @@ def _stamp(chat_id: int, nodes: Iterable[MemoryNode]) -> None:
     """Writers take turns on the chat, so a reader that has seen one revision has seen all before it."""
     floors.locked(chat_id)
     memory, _made = Memory.objects.get_or_create(chat_id=chat_id)
-    memory.revision += 1
+    # Never behind the clock, so that a restored database cannot repeat a revision that a process has cached.
+    memory.revision = max(memory.revision + 1, time.time_ns() // 1000)
     memory.save(update_fields=["revision"])
     for node in nodes:
         node.chat_id, node.revision = chat_id, memory.revision

@@ -1,5 +1,6 @@
 """Reading a chat's memory graph for a run: what a search finds, and what the prompt holds."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import Any
 from django.db.models import Count, F, Max, QuerySet
 
 from loops.chat.kept import Kept
-from loops.chat.recall import rank, recall
+from loops.chat.recall import Folded, Lexicon, rank
 from loops.chat.scene import Scene
 from loops.models import MemoryNode
 from loops.statements import Select
@@ -17,8 +18,7 @@ from loops.text import estimate_tokens
 BUDGET_SHARE = 0.15  # memory's part of the context budget
 MAX_PINNED, MAX_RECALLED = 100, 8
 _BATCH = 200
-
-Folded = tuple[int, str, str]
+_MOST_MENDED = 200  # past so many edits and deletions, a new lexicon is quicker
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Index:
 
     revision: int = -1
     rows: dict[int, Folded | None] = field(default_factory=dict)  # None: archived
+    lexicon: Lexicon = field(default_factory=Lexicon)  # handed on to the next revision
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -37,6 +38,7 @@ class Index:
 
 
 _KEPT: Kept[Index] = Kept(rows=200_000)
+_REFRESHING = threading.Lock()
 
 
 @Select
@@ -50,19 +52,32 @@ def index_of(chat_id: int) -> Index:
     count, revision = _size_and_revision.first(chat_id) or (0, 0)
     if not count:
         return Index()
-    known = _KEPT.get(chat_id) or Index()
-    if count == len(known) and revision <= known.revision:
+    if (known := _KEPT.get(chat_id)) and count == len(known) and revision <= known.revision:
         return known
-    nodes, rows = MemoryNode.objects.filter(chat_id=chat_id), dict(known.rows)
-    for pk, folded, archived in sorted(
-        nodes.filter(revision__gt=known.revision).values_list("pk", "folded", "archived")
-    ):
+    with _REFRESHING:
+        return _KEPT.put(chat_id, _refreshed(_KEPT.get(chat_id) or Index(), chat_id, count, revision))
+
+
+def _refreshed(known: Index, chat_id: int, count: int, revision: int) -> Index:
+    nodes, written = MemoryNode.objects.filter(chat_id=chat_id), dict[int, Folded | None]()
+    newer = nodes.filter(revision__gt=known.revision).values_list("pk", "folded", "archived")
+    for pk, folded, archived in sorted(newer):
         title, _, text = folded.partition("\n")
-        rows[pk] = None if archived else (pk, title, text)
-    if len(rows) != count:
-        left = set(nodes.values_list("pk", flat=True))
-        rows = {pk: row for pk, row in rows.items() if pk in left}
-    return _KEPT.put(chat_id, Index(max(revision, known.revision), rows))
+        written[pk] = None if archived else (pk, title, text)
+    rows = known.rows | written
+    gone = rows.keys() - set(nodes.values_list("pk", flat=True)) if len(rows) != count else set()
+    for pk in gone:
+        del rows[pk]
+    outdated = [row for pk in gone.union(written) if (row := known.rows.get(pk))]
+    if len(outdated) > _MOST_MENDED:
+        lexicon = Lexicon(filter(None, rows.values()))
+    else:
+        lexicon = known.lexicon
+        for row in outdated:
+            lexicon.remove(row)
+        for row in filter(None, map(rows.get, written)):
+            lexicon.add(row)
+    return Index(max(revision, known.revision), rows, lexicon)
 
 
 def nodes_in(scene: Scene) -> QuerySet[MemoryNode]:
@@ -95,9 +110,9 @@ def as_line(node: MemoryNode) -> str:
 
 def to_inject(scene: Scene, index: Index, messages: Sequence[str], budget: int) -> list[MemoryNode]:
     """Oldest first. Pinned nodes take up to two thirds of the budget, then recalled ones, then the other pinned."""
-    nodes = nodes_in(scene).filter(archived=False)
+    nodes = nodes_in(scene).filter(archived=False).only("title", "text")
     pinned = list(nodes.filter(pinned=True).order_by("-pk")[:MAX_PINNED])
-    recalled = _first(nodes, recall(messages, index.newest_first, _BATCH), MAX_RECALLED)
+    recalled = _first(nodes, index.lexicon.recall(messages, _BATCH), MAX_RECALLED)
     chosen: dict[int, MemoryNode] = {}
     spent = 0
     for candidates, ceiling in ((pinned, budget * 2 // 3), (recalled, budget), (pinned, budget)):

@@ -1,7 +1,8 @@
 """The lorebooks that a chat has enabled, ready for activation and search. Each is prepared once for each revision."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -14,10 +15,12 @@ from loops.models import Chat, Lorebook, LoreEntry
 from loops.statements import Select
 from loops.text import fold
 
+Revision = tuple[int, datetime]  # with its time, since a restored database can repeat a number
+
 
 class Book:
     def __init__(self, row: Lorebook) -> None:
-        self.pk, self.name, self.revision = row.pk, row.name, row.revision
+        self.pk, self.name, self.revision = row.pk, row.name, (row.revision, row.updated_at)
         entries = ((each.pk, entry_of(each)) for each in LoreEntry.objects.filter(book=row).only("data").order_by("pk"))
         self.entries = {pk: entry for pk, entry in entries if not entry.disabled}
         self.ids = {entry.uid: pk for pk, entry in self.entries.items()}
@@ -45,10 +48,10 @@ _KEPT: Kept[Book] = Kept(rows=120_000)
 _PREPARING = threading.Lock()  # so that runs which start together prepare a large book once
 
 
-def _prepared(pk: int, revision: int) -> Book | None:
+def _prepared(pk: int, revision: Revision) -> Book | None:
     def current() -> Book | None:
         book = _KEPT.get(pk)
-        return book if book is not None and book.revision >= revision else None
+        return book if book is not None and book.revision == revision else None
 
     if (book := current()) is not None:
         return book
@@ -58,13 +61,15 @@ def _prepared(pk: int, revision: int) -> Book | None:
     return book
 
 
-def _in_order(revisions: dict[int, int], order: Sequence[int]) -> list[Book]:
+def _in_order(rows: Iterable[tuple[int, int, datetime]], first: Sequence[int]) -> list[Book]:
+    revisions = {pk: (number, at) for pk, number, at in rows}
+    order = [*first, *sorted(revisions)]
     books = (_prepared(pk, revisions[pk]) for pk in dict.fromkeys(order) if pk in revisions)
     return [book for book in books if book is not None]
 
 
 def _revisions(team_id: int, which: Q) -> QuerySet[Any]:
-    return Lorebook.objects.filter(which, team_id=team_id, published=True).values_list("pk", "revision")
+    return Lorebook.objects.filter(which, team_id=team_id, published=True).values_list("pk", "revision", "updated_at")
 
 
 def _own(chat_id: int) -> QuerySet[Any]:
@@ -78,13 +83,13 @@ def _of_chat_and_team(team_id: int, chat_id: int) -> QuerySet[Any]:
 
 def books_of(chat: Chat) -> list[Book]:
     """In the order in which they get the budget: the chat's own, its character's, the team's."""
-    revisions = dict(_of_chat_and_team(chat.team_id, chat.pk))
-    order = list(_own(chat.pk).order_by("pk")) if revisions else []
+    rows = _of_chat_and_team(chat.team_id, chat.pk)
+    order = list(_own(chat.pk).order_by("pk")) if rows else []
     if character := chat.character:
         order += [*filter(None, [character.book_id]), *character.lorebooks.order_by("pk").values_list("pk", flat=True)]
-        revisions.update(_revisions(chat.team_id, Q(pk__in=order)))
-    return _in_order(revisions, [*order, *sorted(revisions)])
+        rows += _revisions(chat.team_id, Q(pk__in=order))
+    return _in_order(rows, order)
 
 
 def books_by_id(team_id: int, ids: Sequence[int]) -> list[Book]:
-    return _in_order(dict(_revisions(team_id, Q(pk__in=ids))), ids)
+    return _in_order(_revisions(team_id, Q(pk__in=ids)), ids)

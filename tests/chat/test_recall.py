@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loops.chat.recall import rank, recall
+from loops.chat.recall import Lexicon, rank
 from loops.text import fold
 
 NODES = [
@@ -49,6 +49,11 @@ def test_search_ranks_by_title_and_words_in_any_script(query, expected):
 )
 def test_a_title_or_several_shared_words_recall_a_node(message, expected):
     assert recall(["Hello.", message], NODES, 5) == expected
+
+
+def recall(messages, nodes, limit):
+    lexicon = Lexicon((number, title, text) for number, (_id, title, text) in enumerate(reversed(nodes)))
+    return [nodes[-1 - number][0] for number in lexicon.recall(messages, limit)]
 
 
 def test_ties_keep_the_given_order_within_the_limit():

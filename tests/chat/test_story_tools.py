@@ -102,3 +102,18 @@ def test_memory_add_is_opt_in_links_by_title_or_id_and_adds_nothing_twice(api):
     assert results[3:] == ["MEMORY_EMPTY", "MEMORY_TOO_LONG"]
     mira, sworn, _well = api.items(f"{chat.path}/memory")
     assert (sworn["links"], sworn["floor"]) == ([well, mira["id"]], 1)
+
+
+def test_recall_follows_edits_archiving_and_deletion(api):
+    chat = api.chat()
+    renamed, archived, deleted = (remember(chat, title) for title in ("Lighthouse", "Harbour", "Crypt"))
+
+    def recalled(text):
+        return [each["title"] for each in api.events(chat.ask(text)["id"], "run_started")[0]["memory"]]
+
+    assert recalled("Lighthouse, harbour, crypt, beacon.") == ["Lighthouse", "Harbour", "Crypt"]
+    api.patch(f"{chat.path}/memory/{renamed}", title="Beacon")
+    api.patch(f"{chat.path}/memory/{archived}", archived=True)
+    api.ok("DELETE", f"{chat.path}/memory/{deleted}")
+    assert recalled("Lighthouse, harbour, crypt.") == []
+    assert recalled("The beacon.") == ["Beacon"]
