@@ -67,7 +67,8 @@ class Report:
     @property
     def tasks(self) -> Any:
         """The dearest first, as a query. A blank id stands for everything outside tasks."""
-        return self.rows.values("task_id").annotate(**_SUMS).order_by("-spent", "-pretend", "task_id")
+        sums: Any = self.rows.values("task_id").annotate(**_SUMS)
+        return sums.order_by("-spent", "-pretend", "task_id")
 
     def with_prompts(self, rows: Iterable[Row]) -> list[Row]:
         """`prompt` is None for a task that is gone, or whose chat the reader cannot see."""
