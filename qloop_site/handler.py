@@ -16,12 +16,13 @@ from django.conf import settings
 from django.core import signals
 from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler, ASGIRequest
-from django.http import HttpResponseBase, HttpResponseServerError
+from django.http import HttpResponseBase
 from django.utils.translation import gettext as _
 
+from loops.db import in_thread
 from loops.errors import TooLarge
 from loops.later import Later
-from loops.refusing import refused
+from loops.refusing import Broken, refused
 
 log = logging.getLogger(__name__)
 _THREADS = ThreadPoolExecutor(8, "qloop-web")
@@ -83,10 +84,10 @@ class Handler(ASGIHandler):
             signals.request_finished.send(sender=type(self))
 
     async def _send_slowly(self, response: HttpResponseBase, send: Any) -> None:
-        if isinstance(response, Later):
+        if isinstance(later := response, Later):
             try:
-                response = await response.settle()
+                response = await later.settle()
             except Exception:
                 log.exception("A request failed")
-                response = HttpResponseServerError()
+                response = await in_thread(later.refused, Broken())
         await self.send_response(response, send)
