@@ -4,8 +4,10 @@ import threading
 from playwright.sync_api import expect
 
 from loops.models import Chat, Message
+from tests.live import until
 from tests.stand_ins.model import DONE, call_piece, calls, fails, finalizes, finish, frames
 
+expect.set_options(timeout=10_000)  # a lost socket may wait 6 s before its next try
 KEEP_SOCKETS = """window.sockets = [];
 window.WebSocket = class extends WebSocket {
   constructor(url, ...more) { super(window.cut ? `${url}/nowhere` : url, ...more); sockets.push(this); }
@@ -26,6 +28,7 @@ def test_an_answer_streams_in_survives_a_dropped_socket_and_can_be_stopped(api, 
     page.add_init_script(KEEP_SOCKETS)
     page.goto(chat.path)
     send(page, "How is the canary?")
+    until(lambda: chat.model.requests, 30)  # a process's first request loads the provider's client
     expect(page.locator(".trace .step.tool")).to_contain_text("note_add")
     begin.set()
     expect(page.locator("#draft")).to_have_text("The canary is")
@@ -35,8 +38,8 @@ def test_an_answer_streams_in_survives_a_dropped_socket_and_can_be_stopped(api, 
     end.set()
     expect(page.locator("#live-lost")).to_be_visible()
     page.evaluate("cut = false")
-    expect(page.locator(".message .prose")).to_have_text(["How is the canary?", "The canary is green."], timeout=10_000)
-    expect(page.locator(".event > :first-child")).to_have_text([str(n) for n in range(1, 11)], timeout=10_000)
+    expect(page.locator(".message .prose")).to_have_text(["How is the canary?", "The canary is green."])
+    expect(page.locator(".event > :first-child")).to_have_text([str(n) for n in range(1, 11)])
     expect(page.locator("#live-lost")).to_be_hidden(timeout=10_000)
     assert_accessible(page)
 

@@ -70,7 +70,7 @@ class ChatForm(forms.Form):
     def __init__(self, actor: Actor, chat: Chat, data: Any = None) -> None:
         initial = {name: chat.serializable_value(name) for name in self.base_fields if name != "lorebooks"}
         super().__init__(data, initial=initial | {"lorebooks": list(chat.lorebooks.values_list("pk", flat=True))})
-        offered = {
+        offered: dict[str, Any] = {
             "profile": actor.all(Profile).filter(Q(listed=True) | Q(pk=chat.profile_id)),
             "character": actor.all(Character),
             "reply_connection": actor.all(Connection),

@@ -42,7 +42,7 @@ class ChatSocket(LiveSocket):
         return news["what"] != "task" or news.get("task") in self.tasks
 
     def _differences(self, transcript: Transcript, marks: dict[str, str]) -> str:
-        writing = transcript.current and transcript.current.pk
+        writing = transcript.current.pk if transcript.current else None
         if writing != self.writing:
             self.writing, self.draft = writing, ""
             self.following = frozenset([live.run(writing)] if writing else [])

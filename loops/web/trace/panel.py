@@ -33,7 +33,7 @@ def read_panel(run_id: int, after: int = 0) -> dict[str, Any]:
     if not run.ended:
         add_up_charges(run)
         run.rounds = counts.get("llm_request", 0) - bool(reply)
-    reply_round = reply and reply.data.get("round")
+    reply_round = reply.data.get("round") if reply else None
     entries = [Entry.of(event, run.started_at or run.due_at, reply_round) for event in events]
     return {
         "run": run,
@@ -67,7 +67,7 @@ class Reader(NamedTuple):
     """All that a batch's HTML depends on, besides the run."""
 
     can_edit: bool
-    language: str
+    language: str | None
     time_zone: str
 
 
