@@ -5,7 +5,7 @@ import re
 from django.urls import get_resolver
 
 PARAMETER = re.compile(r"<\w+:(\w+)>")
-POSITIONS = {"floor": 0, "number": 1, "based_on": 1, "tab": "edit", "secret": "not-the-secret"}
+POSITIONS = {"floor": 0, "number": 1, "based_on": 1, "name": "Assistant", "tab": "edit", "secret": "not-the-secret"}
 
 
 def templates(patterns=None, before="/"):

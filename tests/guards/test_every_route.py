@@ -26,6 +26,7 @@ PUBLIC = {  # and what a stranger gets there
     "/logout": 302,
     "/healthz": 200,
     "/metrics": 404,
+    "/v1/": 401,
     "/api/v1/": 404,
     "/api/v1/openapi.json": 200,
     "/setup/<>": 404,
@@ -36,10 +37,20 @@ PUBLIC = {  # and what a stranger gets there
 VIEWERS_POST = ["/account*", "/tokens", "/teams/switch", "/tasks/preview", "/profiles/preview"]
 OWNERS_READ = ["/welcome", "*/audit", "/invitations", "/*-services", "/mcp-servers", "/settings/*/*"]
 OWNERS_READ += ["/settings/export", "/team/export"]
-EDITORS_READ = ["*/new", "*/edit", "*/delete", "/tasks/<>/*-cap", "/chats/<>/settings", "/studio/cases/<>"]
+EDITORS_READ = [
+    "*/new",
+    "*/edit",
+    "*/delete",
+    "/tasks/<>/*-cap",
+    "/chats/<>/settings",
+    "/studio/cases/<>",
+    "*/notes/<>",
+]
 PERSONAL = {"tokens", "drafts", "studio"}  # even in their own team, only one member finds these
 IN_A_CHAT = {"chats", "runs", "tasks", "approvals", "cases"}
-GONE_IS_FINE = ["*/earlier/<>"]  # it pages from a floor when the message is not in the chat
+GONE_IS_FINE = ["*/earlier/<>", "*/notes/<>"]  # a GET shows the rest of the chat if the part is not in it
+ONLY = {"/models": "GET", "/models/<>": "GET", "/chat/completions": "POST"}  # other methods get 404 here, not 405
+FILLED = {"name": "a", "text": "a", "role": "owner", "remove": 1, "clear": 1}  # gets a form to its access check
 FIELDS = {"task": "tasks", "chat": "chats", "run": "runs", "profile": "profiles", "character": "characters"}
 
 
@@ -59,8 +70,9 @@ def own_models():
     return [model for app in ("loops", "studio") for model in apps.get_app_config(app).get_models()]
 
 
-def everything_stored():
+def everything_stored(team):
     rows = {model.__name__: list(model.objects.order_by("pk").values()) for model in own_models()}
+    rows["AuditEntry"] = [each for each in rows["AuditEntry"] if each["team_id"] == team.pk]  # an export is audited
     for member in rows["Membership"]:
         del member["read_up_to"]  # opening the inbox moves it
     return rows
@@ -90,7 +102,7 @@ class Walk:
     def send(self, who, method, template, ids=None, fields=None, **options):
         path = address(template, self.ids | (ids or {}))
         if not for_programs(template):
-            form = fields or self.named | {"book": self.ids["lorebooks"], "role": "owner", "remove": 1, "clear": 1}
+            form = fields or self.named | FILLED | {"book": self.ids["lorebooks"]}
             return self.browsers[who].request(method, path, data=form, **options)
         operation = self.operations.get(PARAMETER.sub("<>", template), {}).get(method.lower(), {})
         schema = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema")
@@ -109,7 +121,7 @@ class Walk:
         return answer
 
     def methods(self, template):
-        allowed = self.send("stranger", "OPTIONS", template).headers.get("allow", "GET, POST")
+        allowed = ONLY.get(short(template)) or self.send("stranger", "OPTIONS", template).headers["allow"]
         return [each for each in allowed.split(", ") if each != "HEAD"]
 
     def as_stranger(self, method, template):
@@ -124,7 +136,7 @@ class Walk:
             for filters in ({}, self.named):
                 self.expect((200, 302, 404, 422), "rival", method, template, params=filters)
         if len(named) > 1:  # our part, under a whole of their own
-            statuses = (200,) if is_among(template, GONE_IS_FINE) else (404,)
+            statuses = (200,) if method == "GET" and is_among(template, GONE_IS_FINE) else (404,)
             self.expect(statuses, "rival", method, template, ids={named[0]: theirs[named[0]]})
 
     def as_viewer(self, method, template):
@@ -132,7 +144,9 @@ class Walk:
             self.expect((404,), "editor", method, template)
             self.expect((403, 404), "viewer", method, template)
         elif method == "GET" and not is_among(template, OWNERS_READ + EDITORS_READ):
-            self.expect((200,), "viewer", method, template, params=self.named)
+            self.expect(
+                (302,) if template.endswith("/extraction") else (200,), "viewer", method, template, params=self.named
+            )
         elif method == "GET" or not is_among(template, VIEWERS_POST):
             self.expect((403,), "viewer", method, template)
 
@@ -142,11 +156,13 @@ def test_every_route_keeps_out_strangers_other_teams_and_viewers(api, server, pa
     ours, theirs = furnish(api, MARK), furnish(rival, "other")
     server.stop_engine()
     walk = Walk(server, pages, web.url, ours, viewer=api.colleague("viewer"), editor=api.colleague(), rival=rival)
-    stored, guarded = everything_stored(), []
+    stored, guarded = everything_stored(api.actor.team), []
 
     for template in templates():
         if status := PUBLIC.get(PARAMETER.sub("<>", template)):
-            walk.expect((status,), "stranger", walk.methods(template)[0], template)
+            walk.expect(
+                (status,), "stranger", "POST" if is_among(template, ["/logout", "/hooks/*"]) else "GET", template
+            )
         elif short(template).split("/")[1] in AREAS.split() and set(subjects(template)) <= set(ours):
             guarded += [(method, template) for method in walk.methods(template)]
         else:
@@ -155,7 +171,9 @@ def test_every_route_keeps_out_strangers_other_teams_and_viewers(api, server, pa
         walk.as_stranger(method, template)
         walk.as_rival(method, template, theirs)
         walk.as_viewer(method, template)
-    walk.faults += [f"{name} was changed" for name, rows in everything_stored().items() if rows != stored[name]]
+    walk.faults += [
+        f"{name} was changed" for name, rows in everything_stored(api.actor.team).items() if rows != stored[name]
+    ]
 
     Chat.objects.update(shared=False)
     for method, template in guarded:

@@ -46,7 +46,7 @@ def test_api_errors_are_json_and_english_on_every_path(api, monkeypatch):
 
     def ask(method, path, **options):
         answer = api.request(method, path, headers={"Accept-Language": "ja"}, **options)
-        assert answer.headers["content-language"] == "en" and "a detail" not in answer.text
+        assert answer.text.isascii() and "a detail" not in answer.text
         return answer
 
     assert code(ask("GET", "/nothing")) == code(ask("GET", f"/chats/{2**70}")) == (404, "not_found")
