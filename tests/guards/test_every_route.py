@@ -7,6 +7,7 @@ the exceptions. A route whose area or id is not known here fails the walk.
 import re
 from fnmatch import fnmatchcase
 
+import lxml.html
 from django.apps import apps
 from django.db.models import F
 from websockets.exceptions import ConnectionClosed
@@ -115,6 +116,11 @@ class Walk:
 
     def expect(self, statuses, who, method, template, **options):
         answer = self.send(who, method, template, **options)
+        if (who, answer.status_code) == ("viewer", 422) and not for_programs(template):  # again, with a valid form
+            forms = lxml.html.fromstring(self.send("editor", "GET", template).text).forms
+            answer = self.send(
+                who, method, template, fields=dict(pair for form in forms for pair in form.form_values())
+            )
         leaks = who != "viewer" and MARK in answer.text
         if answer.status_code not in statuses or leaks:
             self.faults.append(f"{method} {template} as the {who}: {answer.status_code}{', with our data' * leaks}")
