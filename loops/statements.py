@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Expression, Field, Model, QuerySet
-from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
+from django.db.models.query import get_related_populators
 from django.db.models.sql import UpdateQuery
 
 T = TypeVar("T")
@@ -92,7 +92,7 @@ def _reader(compiler: Any) -> Callable[[list[Any]], list[Any]]:
         return values
     model, own = compiler.klass_info["model"], compiler.klass_info["select_fields"]
     names = [columns[index].target.attname for index in own]
-    related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)
+    related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
 
     def instance(row: Sequence[Any]) -> Model:
         made = model.from_db(DEFAULT_DB_ALIAS, names, row[own[0] : own[-1] + 1])

@@ -71,7 +71,7 @@ class Readings:
         recent = Run.objects.filter(
             team__in=Team.objects.all(), trace_kept=True, finished_at__gte=timezone.now() - WINDOW
         )
-        rows = list(recent.values_list("status", "reason", "slot", "started_at", named=True))
+        rows: Any = recent.values_list("status", "reason", "slot", "started_at", named=True)
         ended = Counter({(str(status), ""): 0 for status in Run.Status if status not in Run.OPEN})
         ended.update((row.status, row.reason) for row in rows)
         counts = [(*labels, count) for labels, count in sorted(ended.items())]

@@ -10,6 +10,8 @@ from qloop_site.serving import serve
 
 class Command(runserver.Command):
     help = "Runs `qloop serve`, and starts it again when the code changes."
+    addr: str
+    port: str
 
     def inner_run(self, *args: Any, **options: Any) -> None:
         try:
