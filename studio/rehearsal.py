@@ -6,13 +6,13 @@ from loops.access import Actor
 from loops.agent.guards import Outcome
 from loops.agent.tool import Tool
 from loops.chat.scene import Floor, Scene
-from loops.chat.sheet import Sheet
 from loops.chat.turn import INSTRUCTIONS, ChatJob
 from loops.engine.job import CannotRun
 from loops.engine.trace import Trace
 from loops.llm.types import Message as Said
 from loops.models import Character, Chat, Run
 from loops.profiles.settings import ProfileSettings
+from loops.story.sheet import Sheet
 from loops.tools.context import ToolContext
 from studio import recording
 from studio.job import GONE, DraftJob

@@ -6,8 +6,9 @@ from ninja import Query, Router, Schema, Status
 
 from loops.api.base import Request, Window, list_of, listed
 from loops.api.chats import NoteOut, Started, Text
-from loops.chat import extracting, memory, memory_files, notes
-from loops.chat.memory import NodeFields
+from loops.chat import notes
+from loops.memory import extracting, files, graph
+from loops.memory.graph import NodeFields
 from loops.models import Chat
 from loops.validation import all_optional
 
@@ -35,28 +36,28 @@ def _shown(node: Any) -> dict[str, Any]:
 @router.get("/chats/{int:chat_id}/memory", response=list_of(NodeOut))
 def list_memory(request: Request, chat_id: int, window: Query[Window], q: str = "") -> Any:
     """Newest first. `q` keeps the nodes that contain it."""
-    nodes = memory.nodes_of(request.auth.find(Chat, chat_id).pk, q)
+    nodes = graph.nodes_of(request.auth.find(Chat, chat_id).pk, q)
     return listed(nodes.prefetch_related("outgoing"), window, _shown)
 
 
 @router.post("/chats/{int:chat_id}/memory", response={201: NodeOut})
 def create_node(request: Request, chat_id: int, body: NodeFields) -> Any:
-    return Status(201, _shown(memory.create_node(request.auth, request.auth.find(Chat, chat_id), body)))
+    return Status(201, _shown(graph.create_node(request.auth, request.auth.find(Chat, chat_id), body)))
 
 
 @router.get("/chats/{int:chat_id}/memory/{int:node_id}", response=NodeOut)
 def read_node(request: Request, chat_id: int, node_id: int) -> Any:
-    return _shown(memory.find_node(request.auth.find(Chat, chat_id), node_id))
+    return _shown(graph.find_node(request.auth.find(Chat, chat_id), node_id))
 
 
 @router.patch("/chats/{int:chat_id}/memory/{int:node_id}", response=NodeOut)
 def update_node(request: Request, chat_id: int, node_id: int, body: NodePatch) -> Any:  # type: ignore[valid-type]
-    return _shown(memory.change_node(request.auth, request.auth.find(Chat, chat_id), node_id, body))
+    return _shown(graph.change_node(request.auth, request.auth.find(Chat, chat_id), node_id, body))
 
 
 @router.delete("/chats/{int:chat_id}/memory/{int:node_id}", response={204: None})
 def delete_node(request: Request, chat_id: int, node_id: int) -> Any:
-    memory.delete_node(request.auth, request.auth.find(Chat, chat_id), node_id)
+    graph.delete_node(request.auth, request.auth.find(Chat, chat_id), node_id)
     return Status(204, None)
 
 
@@ -68,7 +69,7 @@ def extract_now(request: Request, chat_id: int) -> Any:
 
 @router.get("/chats/{int:chat_id}/memory/export")
 def export_graph(request: Request, chat_id: int) -> HttpResponse:
-    return memory_files.download(request.auth.find(Chat, chat_id))
+    return files.download(request.auth.find(Chat, chat_id))
 
 
 @router.patch("/chats/{int:chat_id}/notes/{int:note_id}", response=NoteOut)

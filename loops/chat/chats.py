@@ -9,12 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from loops import live
 from loops.access import Actor
 from loops.chat import floors
-from loops.chat.cast import macros_for
 from loops.db import writing
 from loops.errors import Conflict, Forbidden
 from loops.library.stored import card_of
 from loops.models import Character, Chat, Connection, Lorebook, Preset, Profile, Role, Run, Task, TeamOwned
 from loops.scheduling.lifetime import stop_for_closed_chat
+from loops.story.cast import macros_for
 
 SILENCE = timedelta(minutes=2)
 _STARTED = timezone.now()

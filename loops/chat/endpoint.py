@@ -11,20 +11,20 @@ from django.utils.translation import gettext_noop
 from loops.access import Actor
 from loops.agent.guards import Outcome
 from loops.chat import floors
-from loops.chat.memory import commit_memories
 from loops.chat.notes import commit_notes, notes_of
-from loops.chat.prompt import chat_starts
 from loops.chat.scene import SYSTEM_MARK, Floor, Scene, tail
-from loops.chat.sheet import Sheet
-from loops.chat.story import Story
 from loops.chat.turn import NEXT_REPLY
 from loops.db import writing
 from loops.engine.job import AgentJob, CannotRun, preset_for, stamp
 from loops.engine.queue import enqueue
 from loops.errors import NotFound
 from loops.llm.types import Message as Said
+from loops.memory.graph import commit_memories
 from loops.models import Chat, Profile, ProfileVersion, Role, Run
 from loops.profiles.settings import ProfileSettings
+from loops.story.placing import chat_starts
+from loops.story.sheet import Sheet
+from loops.story.story import Story
 from loops.teams.connections import find_endpoint
 from loops.teams.spending import require_credit
 from loops.text import shorten

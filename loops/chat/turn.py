@@ -10,7 +10,6 @@ from loops.agent.guards import Outcome
 from loops.chat import floors
 from loops.chat.notes import commit_notes, notes_of
 from loops.chat.scene import Scene, recent_floors, tail
-from loops.chat.story import Story
 from loops.engine.job import AgentJob, CannotRun, preset_for, stamp
 from loops.engine.outcomes import explain
 from loops.llm.types import Message as Said
@@ -19,6 +18,7 @@ from loops.profiles.settings import STORY_SETTINGS, ProfileSettings
 from loops.scheduling.lifetime import stop_by_agent
 from loops.sealing import digest
 from loops.statements import Select
+from loops.story.story import Story
 from loops.teams.connections import find_endpoint
 from loops.text import shorten
 

@@ -3,6 +3,6 @@
 JOBS = {
     "chat": "loops.chat.turn.ChatJob",
     "task": "loops.scheduling.turn.TaskJob",
-    "extraction": "loops.chat.extraction.ExtractionJob",
+    "extraction": "loops.memory.extraction.ExtractionJob",
     "endpoint": "loops.chat.endpoint.EndpointJob",
 }

@@ -13,7 +13,6 @@ from django.utils.translation import gettext as _
 
 from loops import models
 from loops.access import Actor
-from loops.chat.memory_files import import_graph
 from loops.db import in_thread, writing
 from loops.errors import Refusal
 from loops.formats.card import Card
@@ -26,6 +25,7 @@ from loops.formats.profile import ProfileFile
 from loops.formats.read import read_file
 from loops.library import stored
 from loops.library.batches import filled
+from loops.memory.files import import_graph
 from loops.profiles.files import import_profile
 from loops.text import shorten
 

@@ -15,7 +15,7 @@ class Memory(models.Model):
 
 
 class MemoryNode(Anchored):
-    """Write it through `loops.chat.memory`, which keeps `folded` and `revision` true."""
+    """Write it through `loops.memory.graph`, which keeps `folded` and `revision` true."""
 
     title = models.CharField(max_length=200)
     text = models.TextField()

@@ -4,10 +4,10 @@ from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
 from loops.agent.tool import Effect, ToolError
-from loops.chat.previews import preview
 from loops.text import fold
 from loops.tools.catalogue import tool
 from loops.tools.context import ToolContext
+from loops.tools.previews import preview
 
 MAX_FLOORS = 50
 

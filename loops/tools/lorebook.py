@@ -6,13 +6,13 @@ from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
 from loops.agent.tool import Effect, ToolError
-from loops.chat.macros import Macros
-from loops.chat.previews import preview
-from loops.chat.recall import rank
-from loops.chat.shelf import Book, books_by_id
+from loops.lore.shelf import Book, books_by_id
+from loops.memory.recall import rank
+from loops.story.macros import Macros
 from loops.text import fold
 from loops.tools.catalogue import tool
 from loops.tools.context import ToolContext
+from loops.tools.previews import preview
 
 MAX_ENTRIES, PREVIEW = 50, 500
 

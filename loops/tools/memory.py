@@ -6,13 +6,13 @@ from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
 from loops.agent.tool import Effect, ToolError
-from loops.chat import remembering
-from loops.chat.memory import MAX_TITLE, MAX_TYPE, neighbours
-from loops.chat.previews import preview
+from loops.memory import remembering
+from loops.memory.graph import MAX_TITLE, MAX_TYPE, neighbours
 from loops.models import MemoryNode
 from loops.text import fold
 from loops.tools.catalogue import tool
 from loops.tools.context import ToolContext
+from loops.tools.previews import preview
 
 MAX_ADDED, MAX_ADDED_TEXT = 20, 2000
 Title = Annotated[str, Field(description="The person, place, thing or event, in a few words.")]

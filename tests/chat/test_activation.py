@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loops.chat.activation import CompiledBook, Position, Turn, activate
-from loops.chat.macros import Macros
 from loops.formats.lore_entry import Logic, LoreEntry
+from loops.lore.activation import CompiledBook, Position, Turn, activate
+from loops.story.macros import Macros
 
 
 def book(*entries, id="b", **settings):

@@ -1,7 +1,7 @@
 import threading
 
-from loops.chat.extracting import MAX_BATCHES
-from loops.chat.extraction import MAX_TOKENS
+from loops.memory.extracting import MAX_BATCHES
+from loops.memory.extraction import MAX_TOKENS
 from loops.models import Run
 from loops.text import estimate_tokens
 from tests.formats.files import jsonl

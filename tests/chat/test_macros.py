@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loops.chat.macros import MAX_GROWTH, Macros
+from loops.story.macros import MAX_GROWTH, Macros
 
 MACROS = Macros(
     "Mira",

@@ -1,8 +1,8 @@
 import pytest
 
-from loops.chat.prompt import with_capsule
 from loops.llm.types import Message as Said
 from loops.profiles.settings import CapsuleInject
+from loops.story.placing import with_capsule
 
 CHAT = [Said("system", "prompt"), Said("user", "a"), Said("assistant", "b"), Said("user", "c")]
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loops.chat.recall import Lexicon, rank
+from loops.memory.recall import Lexicon, rank
 from loops.text import fold
 
 NODES = [

@@ -1,7 +1,7 @@
 import json
 
-from loops.chat import remembering
 from loops.chat.scene import Scene
+from loops.memory import remembering
 from tests.stand_ins.model import calls, finalizes
 
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from loops.chat import floors
-from loops.chat.previews import preview
 from loops.db import writing
+from loops.tools.previews import preview
 from tests.stand_ins.model import calls, finalizes
 
 

@@ -1,5 +1,5 @@
-from loops.chat.memory import add_links, add_nodes
 from loops.db import writing
+from loops.memory.graph import add_links, add_nodes
 from loops.models import MemoryNode
 from loops.web.story.picture import MAX_NODES
 from tests.formats.files import card, encode

@@ -8,7 +8,6 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 
-from loops.chat.prompt import with_capsule
 from loops.errors import Conflict, Refusal
 from loops.library.characters import save_override
 from loops.library.exporting import export_profile
@@ -18,6 +17,7 @@ from loops.profiles import versions
 from loops.profiles.labels import CHOICES, described
 from loops.profiles.removal import delete_profile
 from loops.profiles.settings import CapsuleInject, ProfileSettings
+from loops.story.placing import with_capsule
 from loops.teams.settings import TeamChange, change_team
 from loops.validation import checked
 from loops.web.declared import editor, submitted

@@ -8,12 +8,12 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
-from loops.chat import extracting, memory, memory_files
 from loops.chat.chats import ChatFields, change_chat
 from loops.db import in_thread
 from loops.errors import Refusal
 from loops.later import Later
 from loops.library.importing import Imported, Upload
+from loops.memory import extracting, files, graph
 from loops.models import Chat, Role
 from loops.validation import checked
 from loops.web.pages import PageRequest, go_to, page, shown_on
@@ -34,7 +34,7 @@ def back(request: PageRequest, chat: Chat) -> HttpResponse:
 
 def _overview(request: PageRequest, chat: Chat, form: ExtractionForm) -> HttpResponse:
     query = request.GET.get("q", "").strip()
-    nodes = memory.nodes_of(chat.pk, query).defer("folded", "foreign")
+    nodes = graph.nodes_of(chat.pk, query).defer("folded", "foreign")
     if (only := request.GET.get("only")) in ("pinned", "archived"):
         nodes = nodes.filter(**{only: True})
     listed = Paginator(nodes, MAX_NODES).get_page(request.GET.get("page"))
@@ -112,12 +112,12 @@ def import_graph(request: PageRequest, chat_id: int) -> HttpResponse:
 
 @page()
 def export_graph(request: PageRequest, chat_id: int) -> HttpResponse:
-    return memory_files.download(request.actor.find(Chat, chat_id))
+    return files.download(request.actor.find(Chat, chat_id))
 
 
 @page("POST")
 def clear(request: PageRequest, chat_id: int) -> HttpResponse:
     chat = request.actor.find(Chat, chat_id)
-    memory.clear(request.actor, chat)
+    graph.clear(request.actor, chat)
     messages.success(request, _("This chat’s memory is now empty."))
     return back(request, chat)

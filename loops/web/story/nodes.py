@@ -9,8 +9,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
-from loops.chat import memory
-from loops.chat.memory import MAX_TITLE, MAX_TYPE, NodeFields
+from loops.memory import graph
+from loops.memory.graph import MAX_TITLE, MAX_TYPE, NodeFields
 from loops.models import Chat, MemoryNode, Role
 from loops.validation import checked
 from loops.web.pages import PageRequest, go_to, page, shown_on
@@ -50,8 +50,8 @@ def _to_node(request: PageRequest, chat: Chat, node_id: int) -> HttpResponse:
 def _editor(
     request: PageRequest, chat: Chat, node: MemoryNode, form: NodeForm | None = None, link_form: LinkForm | None = None
 ) -> HttpResponse:
-    nodes = memory.nodes_of(chat.pk).only("title", "type", "pinned", "archived")
-    linked = memory.neighbours(node.pk, nodes)
+    nodes = graph.nodes_of(chat.pk).only("title", "type", "pinned", "archived")
+    linked = graph.neighbours(node.pk, nodes)
     context = {
         "chat": chat,
         "node": node,
@@ -70,7 +70,7 @@ def create(request: PageRequest, chat_id: int) -> HttpResponse:
     request.actor.require(Role.EDITOR)
     if form.is_valid():
         with shown_on(form):
-            node = memory.create_node(request.actor, chat, checked(NodeFields, form.cleaned_data))
+            node = graph.create_node(request.actor, chat, checked(NodeFields, form.cleaned_data))
             messages.success(request, _("The memory was added."))
             return _to_node(request, chat, node.pk)
     return render(request, "story/node.html", {"chat": chat, "form": form}, status=422 if form.errors else 200)
@@ -79,13 +79,13 @@ def create(request: PageRequest, chat_id: int) -> HttpResponse:
 @page("GET", "POST")
 def edit(request: PageRequest, chat_id: int, node_id: int) -> HttpResponse:
     chat = request.actor.find(Chat, chat_id)
-    node = memory.find_node(chat, node_id)
+    node = graph.find_node(chat, node_id)
     if request.method == "GET":
         return _editor(request, chat, node)
     request.actor.require(Role.EDITOR)
     if (form := NodeForm(request.POST)).is_valid():
         with shown_on(form):
-            memory.change_node(request.actor, chat, node_id, checked(NodeFields, form.cleaned_data))
+            graph.change_node(request.actor, chat, node_id, checked(NodeFields, form.cleaned_data))
             messages.success(request, _("The memory was saved."))
             return _to_node(request, chat, node_id)
     return _editor(request, chat, node, form)
@@ -94,7 +94,7 @@ def edit(request: PageRequest, chat_id: int, node_id: int) -> HttpResponse:
 @page("POST")
 def delete(request: PageRequest, chat_id: int, node_id: int) -> HttpResponse:
     chat = request.actor.find(Chat, chat_id)
-    memory.delete_node(request.actor, chat, node_id)
+    graph.delete_node(request.actor, chat, node_id)
     messages.success(request, _("The memory was deleted."))
     return back(request, chat)
 
@@ -102,12 +102,12 @@ def delete(request: PageRequest, chat_id: int, node_id: int) -> HttpResponse:
 @page("POST")
 def link(request: PageRequest, chat_id: int, node_id: int) -> HttpResponse:
     chat = request.actor.find(Chat, chat_id)
-    node = memory.find_node(chat, node_id)
+    node = graph.find_node(chat, node_id)
     request.actor.require(Role.EDITOR)
     if (form := LinkForm(request.POST)).is_valid():
         with shown_on(form):
-            target = memory.find_named(chat, form.cleaned_data["target"])
-            memory.link(request.actor, chat, node_id, target.pk, form.cleaned_data["type"])
+            target = graph.find_named(chat, form.cleaned_data["target"])
+            graph.link(request.actor, chat, node_id, target.pk, form.cleaned_data["type"])
             return _to_node(request, chat, node_id)
     return _editor(request, chat, node, link_form=form)
 
@@ -115,5 +115,5 @@ def link(request: PageRequest, chat_id: int, node_id: int) -> HttpResponse:
 @page("POST")
 def unlink(request: PageRequest, chat_id: int, node_id: int, other_id: int) -> HttpResponse:
     chat = request.actor.find(Chat, chat_id)
-    memory.unlink(request.actor, chat, node_id, other_id)
+    graph.unlink(request.actor, chat, node_id, other_id)
     return _to_node(request, chat, node_id)

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from loops.chat.lore_book import CompiledBook, Rule, RuleSet
-from loops.chat.lore_keys import Key
 from loops.formats.lore_entry import Logic
+from loops.lore.book import CompiledBook, Rule, RuleSet
+from loops.lore.keys import Key
 
 Reason = Literal["key", "constant", "sticky", "recursion", "decorator"]
 

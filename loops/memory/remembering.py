@@ -8,9 +8,9 @@ from typing import Any
 
 from django.db.models import Count, F, Max, QuerySet
 
-from loops.chat.kept import Kept
-from loops.chat.recall import Folded, Lexicon, rank
 from loops.chat.scene import Scene
+from loops.kept import Kept
+from loops.memory.recall import Folded, Lexicon, rank
 from loops.models import MemoryNode
 from loops.statements import Select
 from loops.text import estimate_tokens

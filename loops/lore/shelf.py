@@ -8,9 +8,9 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from loops.chat.kept import Kept
-from loops.chat.lore_book import CompiledBook
+from loops.kept import Kept
 from loops.library.stored import entry_of
+from loops.lore.book import CompiledBook
 from loops.models import Chat, Lorebook, LoreEntry
 from loops.statements import Select
 from loops.text import fold

@@ -15,10 +15,10 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
 
-from loops.chat.lore_book import CompiledBook, Rule
-from loops.chat.lore_matching import Candidate, Reason, Scan, one_per_group
-from loops.chat.macros import Macros
 from loops.formats.lore_entry import ROLES, CharacterFilter, LoreEntry, Position
+from loops.lore.book import CompiledBook, Rule
+from loops.lore.matching import Candidate, Reason, Scan, one_per_group
+from loops.story.macros import Macros
 from loops.text import estimate_tokens, fold
 
 __all__ = ["BUDGET_SHARE", "Activation", "CompiledBook", "Fired", "Position", "Turn", "activate"]

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import cast
 
-from loops.chat.activation import Activation, Position
-from loops.chat.history import cost, within
-from loops.chat.macros import Macros
-from loops.chat.prompt import AtDepth, chat_starts, with_capsule
-from loops.chat.remembering import as_line
 from loops.chat.scene import Floor
 from loops.formats.card import Card
 from loops.llm.types import Message as Said
 from loops.llm.types import Role
+from loops.lore.activation import Activation, Position
+from loops.memory.remembering import as_line
 from loops.models import MemoryNode, Preset
 from loops.profiles.settings import CapsuleInject
+from loops.story.history import cost, within
+from loops.story.macros import Macros
+from loops.story.placing import AtDepth, chat_starts, with_capsule
 from loops.text import shorten
 
 IN_CHARACTER = "You are {{char}}, in a story with {{user}}. Write {{char}}'s next reply, and stay in character."

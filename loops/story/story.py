@@ -5,20 +5,21 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from loops.chat import history, remembering
-from loops.chat.activation import Activation, Turn, activate
-from loops.chat.cast import macros_for
-from loops.chat.extracting import queue_if_due
-from loops.chat.macros import Macros
-from loops.chat.memory import commit_memories
 from loops.chat.scene import Scene
-from loops.chat.sheet import NO_LORE, Sheet
-from loops.chat.shelf import Book, books_of
 from loops.formats.card import Card
 from loops.library.stored import card_of
 from loops.llm.types import Message as Said
+from loops.lore.activation import Activation, Turn, activate
+from loops.lore.shelf import Book, books_of
+from loops.memory import remembering
+from loops.memory.extracting import queue_if_due
+from loops.memory.graph import commit_memories
 from loops.models import Chat, MemoryNode, Message, Preset, Run
 from loops.profiles.settings import CapsuleInject, ProfileSettings
+from loops.story import history
+from loops.story.cast import macros_for
+from loops.story.macros import Macros
+from loops.story.sheet import NO_LORE, Sheet
 from loops.tools.context import Pending
 
 RECALL_DEPTH = 2  # the messages that recall memory

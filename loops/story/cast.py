@@ -5,9 +5,9 @@ from zoneinfo import ZoneInfo
 
 from django.utils import timezone
 
-from loops.chat.macros import Macros
 from loops.formats.card import Card
 from loops.models import Chat
+from loops.story.macros import Macros
 
 
 def macros_for(chat: Chat, card: Card, speaker: str = "") -> Macros:

@@ -7,9 +7,9 @@ from django.http import HttpResponse
 
 from loops.access import Actor
 from loops.chat import floors
-from loops.chat.memory import MAX_TYPE, add_links, add_nodes, nodes_of
 from loops.db import writing
 from loops.formats import memory as file
+from loops.memory.graph import MAX_TYPE, add_links, add_nodes, nodes_of
 from loops.models import Chat, Memory, MemoryLink, MemoryNode, Role
 from loops.text import shorten
 

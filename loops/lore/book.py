@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from loops.chat.lore_keys import Key, KeyFinder, make_key
-from loops.chat.macros import Macros
 from loops.formats.lore_entry import LoreEntry
+from loops.lore.keys import Key, KeyFinder, make_key
+from loops.story.macros import Macros
 
 DEFAULT_SCAN_DEPTH = 2
 

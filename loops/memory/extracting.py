@@ -4,11 +4,11 @@ from django.utils.translation import gettext as _
 
 from loops.access import Actor
 from loops.chat import floors
-from loops.chat.history import told
 from loops.db import writing
 from loops.engine.queue import enqueue
 from loops.errors import Conflict
 from loops.models import Chat, Memory, Role, Run, Team
+from loops.story.history import told
 from loops.teams.spending import require_credit
 
 MAX_BATCHES = 5  # runs in a row, when there is more to read than one run takes

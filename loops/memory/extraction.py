@@ -8,14 +8,15 @@ from pydantic import Field
 from loops.agent.finalize import FINALIZE
 from loops.agent.guards import Outcome
 from loops.agent.tool import Effect, Signature, Tool
-from loops.chat import extracting, floors
-from loops.chat.history import told
-from loops.chat.memory import commit_memories, nodes_of
+from loops.chat import floors
 from loops.chat.scene import Scene
 from loops.chat.turn import settings_for, version_for
 from loops.engine.job import AgentJob
+from loops.memory import extracting
+from loops.memory.graph import commit_memories, nodes_of
 from loops.models import Chat, Message, Preset
 from loops.profiles.settings import ProfileSettings
+from loops.story.history import told
 from loops.text import estimate_tokens, shorten
 from loops.tools import memory
 from loops.tools.catalogue import Declared
