@@ -32,6 +32,7 @@ class TaskOut(Schema):
     max_credits: Credits | None = Field(validation_alias="max_microcredits")
     durable: bool
     checks: int
+    watch_fault: OrNull = Field(description="Why the last check could not see the watched page.")
     credits_saved: Credits = Field(validation_alias="microcredits_saved")
     next_fire_at: datetime | None
     expires_at: datetime | None

@@ -51,6 +51,7 @@ class Task(TeamOwned):
     webhook_digest = models.CharField(max_length=64, null=True, unique=True)
     watch_url = models.TextField(blank=True)
     select = models.TextField(blank=True)
+    watch_fault = models.TextField(blank=True)  # why the last check could not see the page
     checking_since = models.DateTimeField(null=True, db_index=True)  # a fire is waiting for its fetch
     checks = models.BigIntegerField(default=0)
     quiet_checks = models.BigIntegerField(default=0)  # those that found no change, and so cost nothing
@@ -85,9 +86,10 @@ class Task(TeamOwned):
 
     @property
     def cause_text(self) -> str:
-        """For a place that already shows which task is paused."""
-        cause = self.why.get("values", {}).get("why") if self.why and self.status == self.Status.PAUSED else None
-        return translated(cause) if cause else self.why_text
+        """For a place that already shows which task is paused, or cannot watch its page."""
+        values = self.why.get("values", {}) if self.why else {}
+        cause = values.get("why") if self.status == self.Status.PAUSED else None
+        return translated(cause) if cause else values.get("fault") or self.why_text
 
     @property
     def expires_first(self) -> bool:

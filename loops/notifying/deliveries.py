@@ -8,6 +8,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from loops import live
+from loops.agent.tool import ToolError
 from loops.db import in_thread, writing
 from loops.errors import Refusal
 from loops.models import Delivery, Run, Task, Team
@@ -35,7 +36,7 @@ def deliver(team: Team, notifier_id: int, text: str, task: Task | None = None) -
 
 
 def tell_task(task: Task, text: str, *, team_too: bool = False) -> None:
-    """Through the task's notifier, and for pauses, stops and expiries through the team's default as well."""
+    """Through the task's notifier, and with `team_too` through the team's default as well."""
     default = Team.objects.values_list("default_notifier", flat=True).get(pk=task.team_id) if team_too else None
     for notifier_id in {task.notifier_id, default}:
         if notifier_id:
@@ -54,6 +55,8 @@ def notify_from_run(run: Run, text: str) -> bool:
     """The agent's `notify`. Text that this run or the one before has given is dropped."""
     with writing():
         task = Task.objects.get(pk=run.task_id or "")
+        if not task.notifier_id:
+            raise ToolError("NOTIFY_UNAVAILABLE", "The task no longer has a notifier.", "Say it with finalize.")
         given = run.input.setdefault("notified", [])
         repeated = text in given or bool(task.last_run and text in task.last_run.input.get("notified", ()))
         given.append(text)

@@ -4,7 +4,7 @@ import asyncio
 import html
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import orjson
 from yarl import URL
@@ -16,13 +16,8 @@ from loops.outbound.client import Fetched, fetch
 from loops.outbound.errors import OutboundError
 from loops.text import clean, shorten
 
-Provider = Literal["duckduckgo", "searxng", "brave"]
-
 BRAVE_URL = "https://api.search.brave.com/res/v1/web/search"
 MAX_HITS = 20
-
-_PERIODS = {"d": "day", "w": "week", "m": "month", "y": "year"}
-_SAFETY = ("off", "moderate", "strict")
 
 
 @dataclass(frozen=True)
@@ -32,70 +27,29 @@ class Hit:
     snippet: str
 
 
-@dataclass(frozen=True)
-class _Query:
-    text: str
-    limit: int
-    period: str  # a key of _PERIODS, or empty
-    country: str
-    language: str
-    safety: str
-
-
-async def search(
-    provider: Provider | str,
-    query: str,
-    *,
-    url: str = "",
-    api_key: str = "",
-    limit: int = 8,
-    time_range: str = "",
-    region: str = "",
-    safe_search: str = "",
-) -> list[Hit]:
-    """`time_range` is day, week, month or year; `region` is like us-en; `safe_search` is off, moderate or strict."""
-    asked = _query(query, limit, time_range.strip().lower(), region.strip(), safe_search.strip().lower())
+async def search(provider: str, query: str, *, url: str = "", api_key: str = "", limit: int = 8) -> list[Hit]:
+    if not (query := " ".join(clean(query).split())):
+        raise OutboundError("SEARCH_QUERY_EMPTY", _("The search query is empty."))
+    limit = max(1, min(limit, MAX_HITS))
     match provider:
         case "duckduckgo":
-            hits = await asyncio.to_thread(_duckduckgo, asked)
+            hits = await asyncio.to_thread(_duckduckgo, query, limit)
         case "searxng":
-            hits = await _searxng(asked, url)
+            hits = await _searxng(query, url)
         case "brave":
-            hits = await _brave(asked, api_key.strip())
+            hits = await _brave(query, limit, api_key.strip())
         case _:
             raise _unavailable(_("There is no search provider called “%(name)s”.") % {"name": provider})
-    return hits[: asked.limit]
+    return hits[:limit]
 
 
-def _query(text: str, limit: int, time_range: str, region: str, safety: str) -> _Query:
-    if not (text := " ".join(clean(text).split())):
-        raise OutboundError("SEARCH_QUERY_EMPTY", _("The search query is empty."))
-    if time_range not in ("", "any", "all", *_PERIODS, *_PERIODS.values()):
-        raise _failed(_("time_range must be day, week, month or year."))
-    if (safety := "strict" if safety == "on" else safety) not in ("", *_SAFETY):
-        raise _failed(_("safe_search must be off, moderate or strict."))
-    country, _dash, language = region.replace("_", "-").partition("-")
-    if language.isupper():  # a locale, such as en-US
-        country, language = language, country
-    if country.lower() == "wt":  # DuckDuckGo's word for no region
-        country = language = ""
-    period = time_range[:1] if time_range[:1] in _PERIODS else ""
-    return _Query(text, max(1, min(limit, MAX_HITS)), period, country.lower(), language.lower(), safety)
-
-
-def _duckduckgo(query: _Query) -> list[Hit]:
+def _duckduckgo(query: str, limit: int) -> list[Hit]:
     from ddgs import DDGS
     from ddgs.exceptions import DDGSException, TimeoutException
 
     try:
-        found = DDGS(timeout=10).text(
-            query.text,
-            backend="duckduckgo",  # left out, the query would also go to several other engines
-            max_results=query.limit,
-            region=f"{query.country}-{query.language or query.country}" if query.country else "wt-wt",
-            safesearch="on" if query.safety == "strict" else query.safety or "moderate",
-            timelimit=query.period or None,
-        )
+        # Without `backend`, the query would also go to several other engines. "wt-wt" is no region.
+        found = DDGS(timeout=10).text(query, backend="duckduckgo", max_results=limit, region="wt-wt")
     except TimeoutException:
         raise _failed(_("DuckDuckGo did not answer in time. Try again later.")) from None
     except DDGSException as error:
@@ -109,20 +63,13 @@ def _duckduckgo(query: _Query) -> list[Hit]:
     return _hits(found, "href", "body")
 
 
-async def _searxng(query: _Query, url: str) -> list[Hit]:
+async def _searxng(query: str, url: str) -> list[Hit]:
     try:
         base = parse_url(url)
     except Refusal:
         raise _unavailable(_("SearXNG needs its server's URL. Set it in the team's search settings.")) from None
-    parameters = {
-        "q": query.text,
-        "format": "json",
-        "time_range": _PERIODS.get(query.period, ""),
-        "language": f"{query.language}-{query.country.upper()}" if query.language else "",
-        "safesearch": str(_SAFETY.index(query.safety)) if query.safety else "",
-    }
     endpoint = base.with_path(base.path.rstrip("/").removesuffix("/search") + "/search")
-    fetched, answer = await _ask(endpoint, parameters, {})
+    fetched, answer = await _ask(endpoint, {"q": query, "format": "json"}, {})
     if fetched.status == 403:
         raise _unavailable(_("SearXNG refuses to answer in JSON. Add json to search.formats in its settings.yml."))
     if fetched.status == 429:
@@ -137,19 +84,12 @@ async def _searxng(query: _Query, url: str) -> list[Hit]:
     return _hits(answer["results"], "url", "content")
 
 
-async def _brave(query: _Query, api_key: str) -> list[Hit]:
+async def _brave(query: str, limit: int, api_key: str) -> list[Hit]:
     if not api_key:
         raise _unavailable(_("Brave needs an API key. Set it in the team's search settings."))
-    if len(query.text) > 400 or len(query.text.split()) > 50:
+    if len(query) > 400 or len(query.split()) > 50:
         raise _failed(_("Brave takes at most 400 characters and 50 words. Shorten the query."))
-    parameters = {
-        "q": query.text,
-        "count": str(query.limit),
-        "text_decorations": "false",
-        "freshness": query.period and f"p{query.period}",
-        "country": "GB" if query.country == "uk" else query.country.upper(),
-        "safesearch": query.safety,
-    }
+    parameters = {"q": query, "count": str(limit), "text_decorations": "false"}
     for last_try in (False, True):
         fetched, answer = await _ask(URL(BRAVE_URL), parameters, {"X-Subscription-Token": api_key})
         error = _object(answer.get("error"))
@@ -170,8 +110,7 @@ async def _brave(query: _Query, api_key: str) -> list[Hit]:
 
 
 async def _ask(url: URL, parameters: dict[str, str], headers: Mapping[str, str]) -> tuple[Fetched, dict[str, Any]]:
-    given = {name: value for name, value in parameters.items() if value}
-    fetched = await fetch(str(url.with_query(given)), headers={"Accept": "application/json", **headers})
+    fetched = await fetch(str(url.with_query(parameters)), headers={"Accept": "application/json", **headers})
     try:
         return fetched, _object(await asyncio.to_thread(orjson.loads, fetched.text))
     except orjson.JSONDecodeError:

@@ -23,6 +23,11 @@ from loops.wording import english, worded
 
 POLL_SECONDS = 2  # behind the channel layer
 Status = Approval.Status
+_ANSWERS = {
+    Status.APPROVED: gettext_noop("Approved a call of %(tool)s."),
+    Status.DENIED: gettext_noop("Denied a call of %(tool)s."),
+    Status.EXPIRED: gettext_noop("Nobody answered in time, so the call of %(tool)s was not made."),
+}
 
 
 async def wait_for_approval(context: ToolContext, tool: str, arguments: Arguments) -> None:
@@ -57,8 +62,9 @@ def _ask(run: Run, tool: str, arguments: Arguments) -> Approval:
             asks = worded(template, id=run.task.pk, tool=tool)
             record(run.task, "approval", asks, run=run)
             call = shorten(" ".join(approval.arguments_text.split()), 500)
-            where = f"{settings.PUBLIC_URL}/runs/{run.pk}"
-            tell_task(run.task, f"{english(asks)}\n{call}\nApprove or deny it within 15 minutes at {where}")
+            page = f"at {settings.PUBLIC_URL}/runs/{run.pk}" if settings.PUBLIC_URL else "on the task's page"
+            how = f"Answer within 15 minutes, with `qloop approve {approval.pk}` or {page}"
+            tell_task(run.task, f"{english(asks)}\n{call}\n{how}", team_too=not run.task.notifier_id)
         live.publish(live.ENGINES, "wake")
         _announce(approval)
     return approval
@@ -83,6 +89,14 @@ def _settle(approval: Approval, status: Approval.Status, actor: Actor | None = N
     if not Approval.objects.filter(pk=approval.pk, status=Status.PENDING).update(status=status, decided_by=user):
         raise _too_late()
     approval.status, approval.decided_by = status, user
+    if task := approval.run.task:
+        record(
+            task,
+            "changed" if user else "approval",
+            worded(_ANSWERS[status], tool=approval.tool),
+            user=user,
+            run=approval.run,
+        )
     _announce(approval)
 
 

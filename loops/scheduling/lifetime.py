@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -65,14 +66,18 @@ def pause(task: Task, why: Wording, user: User | None = None) -> None:
         _end(task, Task.Status.PAUSED, wording, user)
 
 
-def stop_if_spent(task: Task) -> None:
-    """At a cap, or past its expiry. When both caps are reached, turns is named."""
+def spent(task: Task) -> tuple[str, dict[str, Any]] | None:
+    """The cap or the expiry that it has reached, and the figures. When both caps are reached, turns is named."""
     if task.max_turns is not None and task.turns_used >= task.max_turns:
-        stop(task, "max_turns", used=task.turns_used, cap=task.max_turns)
-    elif task.max_microcredits is not None and task.microcredits >= task.max_microcredits:
-        stop(task, "max_credits", used=as_text(task.microcredits), cap=as_text(task.max_microcredits))
-    elif task.expires_at and task.expires_at <= timezone.now():
-        stop(task, "expired")
+        return "max_turns", {"used": task.turns_used, "cap": task.max_turns}
+    if task.max_microcredits is not None and task.microcredits >= task.max_microcredits:
+        return "max_credits", {"used": as_text(task.microcredits), "cap": as_text(task.max_microcredits)}
+    return ("expired", {}) if task.expires_at and task.expires_at <= timezone.now() else None
+
+
+def stop_if_spent(task: Task) -> None:
+    if reached := spent(task):
+        stop(task, reached[0], **reached[1])
 
 
 def stop_by_agent(task_id: str, reason: str) -> None:

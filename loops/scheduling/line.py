@@ -16,7 +16,7 @@ from loops.errors import Refusal
 from loops.scheduling import flag_values, flags
 from loops.scheduling.flags import Flag, Given, take_flags, write_flag
 from loops.scheduling.intervals import Interval, opening_size, take_interval
-from loops.scheduling.lookalikes import lookalike_notice
+from loops.scheduling.lookalikes import lookalike_notice, misspelt_flag_notice
 from loops.scheduling.timetable import Timetable, zone
 from loops.scheduling.words import EXAMPLE, Mistake, Word
 from loops.text import clean, fold, shorten
@@ -209,7 +209,7 @@ def _read(line: str, now: datetime, where: ZoneInfo, commands: Container[str], p
         watch_url=value(flags.WATCH, flag_values.url) or "",
         select=value(flags.SELECT, lambda each: flag_values.text(each, flag_values.LONGEST_SELECT)) or "",
         notify=value(flags.NOTIFY, lambda each: flag_values.text(each, flag_values.LONGEST_NAME)) or "",
-        notices=(notice,) if notice else (),
+        notices=tuple(filter(None, (notice, misspelt_flag_notice(rest.text if prompt is None else "")))),
     )
     _check_together(loop, given)
     return loop

@@ -14,6 +14,7 @@ from loops.errors import Refusal
 from loops.models import Chat, Notifier, Run, Task
 from loops.outbound.watch import check_selector
 from loops.scheduling.line import LoopLine, parse
+from loops.scheduling.lookalikes import asks_to_be_told
 from loops.scheduling.prompts import saved_names
 from loops.teams.connections import find_endpoint
 from loops.teams.spending import limit_reached
@@ -56,19 +57,26 @@ def plan(
     notices = list(line.notices)
     if line.timetable.mode == "fixed" and not line.next_fires():
         notices.append(_("It expires before its second run. Add --durable to keep it."))
-    if line.max_credits is not None and chat and _is_free(chat):
-        notices.append(_("This model is priced at zero, so the credit cap will never be reached. Use --max-turns."))
+    if not notifier and asks_to_be_told(line.prompt):
+        notices.append(_("The prompt asks for a message, but the task has no notifier. Add --notify and its name."))
+    if chat:
+        notices += _about_the_model(chat, capped=line.max_credits is not None)
     if why := limit_reached(actor.team):
         notices.append(translated(why))
     return Plan(line, notifier, notices)
 
 
-def _is_free(chat: Chat) -> bool:
+def _about_the_model(chat: Chat, *, capped: bool) -> list[str]:
     settings = settings_for(chat, version_for(chat))
     used = [settings.connection, *([chat.reply_connection_id] if settings.output == "capsule" else [])]
-    endpoints = [each for pk in used if (each := find_endpoint(chat.team, pk))]
+    if not (endpoints := [each for pk in used if (each := find_endpoint(chat.team, pk))]):
+        return [
+            _("No model is connected, so the task will pause at its first run. An owner can add one under Settings.")
+        ]
     endpoints += [each.fallback for each in endpoints if each.fallback]
-    return bool(endpoints) and all(each.prices and not (each.prices.input or each.prices.output) for each in endpoints)
+    if capped and all(each.prices and not (each.prices.input or each.prices.output) for each in endpoints):
+        return [_("This model is priced at zero, so the credit cap will never be reached. Use --max-turns.")]
+    return []
 
 
 def likely_daily_cost(line: LoopLine, chat: Chat) -> int | None:

@@ -4,7 +4,8 @@ from django.utils.translation import gettext as _
 
 from loops.errors import Refusal
 from loops.models import SavedPrompt, Team
-from loops.scheduling.line import split_command
+from loops.scheduling.line import MAX_PROMPT_BYTES, split_command
+from loops.validation import FieldRefusal
 
 
 def saved_names(team: Team) -> set[str]:
@@ -21,3 +22,9 @@ def expand(team: Team, text: str) -> str:
             _("There is no command /%(name)s. Type /help to see them all.") % {"name": name}, "unknown_command"
         )
     return f"{saved.text}\n\n{rest}".strip()
+
+
+def within_limit(text: str, field: str) -> str:
+    if len(text.encode(errors="replace")) > MAX_PROMPT_BYTES:
+        raise FieldRefusal({field: _("This is over the limit of 100 KB.")})
+    return text

@@ -12,7 +12,7 @@ IN_INBOX = ("result", "failure", "paused", "stopped", "expiring", "watch_fault",
 
 
 def record(task: Task, kind: str, wording: Wording, *, user: User | None = None, run: Run | None = None) -> None:
-    """Besides the inbox's kinds there are made, changed, skipped and missed."""
+    """Besides the inbox's kinds there are made, changed, skipped, missed and mended."""
     last = task.records.order_by("-id").first() if kind == "skipped" else None
     if last and last.wording == wording:
         task.records.filter(pk=last.pk).update(times=F("times") + 1, at=timezone.now())

@@ -8,7 +8,8 @@ from loops.chat.sending import COMMANDS
 from loops.db import writing
 from loops.errors import Refusal
 from loops.models import Role, SavedPrompt, Team
-from loops.scheduling.line import MAX_PROMPT_BYTES, split_command
+from loops.scheduling.line import split_command
+from loops.scheduling.prompts import within_limit
 from loops.teams.audit import audit
 from loops.validation import FieldRefusal
 
@@ -20,7 +21,7 @@ def save_prompt(actor: Actor, name: str, text: str, prompt: SavedPrompt | None =
     """Makes a saved prompt, or changes the one given."""
     actor.require(Role.EDITOR)
     prompt = prompt or SavedPrompt(team=actor.team)
-    name, text = _command_name(name), _within_limit(text)
+    name, text = _command_name(name), within_limit(text, "text").strip()
     if not text:
         raise FieldRefusal({"text": _("This cannot be empty.")})
     if (inner := split_command(text)) and inner[0] in COMMANDS:
@@ -48,7 +49,7 @@ def delete_prompt(actor: Actor, prompt: SavedPrompt) -> None:
 
 def set_task_list(actor: Actor, text: str) -> None:
     actor.require(Role.EDITOR)
-    actor.team.task_list = _within_limit(text)
+    actor.team.task_list = within_limit(text, "text").strip()
     with writing():
         actor.team.save(update_fields=["task_list"])
         audit(actor, gettext_noop("Changed the team's task list."))
@@ -63,9 +64,3 @@ def _command_name(typed: str) -> str:
     if name in COMMANDS:
         raise FieldRefusal({"name": _("/%(name)s is a built-in command. Choose another name.") % {"name": name}})
     return name
-
-
-def _within_limit(text: str) -> str:
-    if len(text.encode()) > MAX_PROMPT_BYTES:
-        raise FieldRefusal({"text": _("This is over the limit of 100 KB.")})
-    return text.strip()

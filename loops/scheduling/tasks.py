@@ -13,16 +13,18 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from loops.access import Actor
 from loops.chat import floors
-from loops.credits import as_text, to_micro
+from loops.credits import to_micro
 from loops.db import in_thread, writing
 from loops.engine.closing import cancel
 from loops.errors import Conflict, Refusal
 from loops.models import Chat, Role, Run, Task, Team, Watched
 from loops.scheduling.alarms import arm
+from loops.scheduling.edits import recording_edits
 from loops.scheduling.firing import start
 from loops.scheduling.lifetime import holding, pause, stop, stop_if_spent
 from loops.scheduling.line import usage
 from loops.scheduling.plans import Plan, plan
+from loops.scheduling.prompts import within_limit
 from loops.scheduling.records import record
 from loops.scheduling.starting import is_busy, queue_run
 from loops.scheduling.watching import check
@@ -48,7 +50,7 @@ class TaskChange(BaseModel):
     max_turns: int | None = Field(None, gt=0, le=10**9)
     max_credits: Decimal | None = Field(None, gt=0, le=10**12)
     paused: bool = False
-    task_list: str = Field("", max_length=102_400)
+    task_list: str = ""
 
 
 def create_task(actor: Actor, chat: Chat, text: str, *, prompt: str | None = None, task_list: str = "") -> Made:
@@ -57,7 +59,7 @@ def create_task(actor: Actor, chat: Chat, text: str, *, prompt: str | None = Non
     planned = plan(actor, text, chat, prompt=prompt)
     if not (planned.line.prompt or task_list.strip() or actor.team.task_list.strip()):
         return Made(None, None, [usage()])
-    task = Task(team=actor.team, chat=chat, owner=actor.user, task_list=task_list)
+    task = Task(team=actor.team, chat=chat, owner=actor.user, task_list=within_limit(task_list, "task_list"))
     _follow(task, planned)
     with writing():
         held = floors.locked(chat.pk)
@@ -108,14 +110,17 @@ def edit_task(
         _require_live(task)
         before = {name: getattr(task, name) for name in ("mode", "time_zone", "interval_seconds", "cron", "at")}
         created_at, watched = task.created_at, (task.watch_url, task.select)
-        _follow(task, planned)
+        with recording_edits(task, actor.user):
+            _follow(task, planned)
         if task.mode == before["mode"] == "self_paced" or all(getattr(task, name) == before[name] for name in before):
             task.created_at = created_at  # "every 3 days" goes on counting from the same day
         elif task.status == Task.Status.ACTIVE:
             _arm_anew(task)
         if watched != (task.watch_url, task.select):
             Watched.objects.filter(task=task).delete()
-        record(task, "changed", worded(gettext_noop("Edited: %(line)s"), line=shorten(text, 500)), user=actor.user)
+            task.watch_fault = ""
+            if task.status == Task.Status.ACTIVE and task.mode != "self_paced":
+                task.why = None
         _stop_if_spent_and_idle(task)
     return planned.notices
 
@@ -125,31 +130,21 @@ def change_task(actor: Actor, task: Task, change: TaskChange) -> Task:
     given = change.model_fields_set
     with holding(task) as task:
         _require_live(task)
-        said = []
-        if "max_turns" in given:
-            task.max_turns = change.max_turns
-            said.append(worded(gettext_noop("Set the turn cap to %(cap)s."), cap=change.max_turns or _NO_CAP))
-        if "max_credits" in given:
-            task.max_microcredits = micro = None if change.max_credits is None else to_micro(change.max_credits)
-            said.append(
-                worded(gettext_noop("Set the credit cap to %(cap)s."), cap=as_text(micro) if micro else _NO_CAP)
-            )
-        if "task_list" in given:
-            task.task_list = change.task_list
-            said.append(worded(gettext_noop("Sent a new task list.")))
+        with recording_edits(task, actor.user):
+            if "max_turns" in given:
+                task.max_turns = change.max_turns
+            if "max_credits" in given:
+                task.max_microcredits = None if change.max_credits is None else to_micro(change.max_credits)
+            if "task_list" in given:
+                task.task_list = within_limit(change.task_list, "task_list")
         if "paused" in given and change.paused:
             pause(task, worded(gettext_noop("%(user)s paused it."), user=actor.user.username), actor.user)
         elif "paused" in given and task.status == Task.Status.PAUSED:
             task.status, task.strikes = Task.Status.ACTIVE, 0
             _arm_anew(task)
-            said.append(worded(gettext_noop("Resumed it.")))
-        for wording in said:
-            record(task, "changed", wording, user=actor.user)
+            record(task, "changed", worded(gettext_noop("Resumed it.")), user=actor.user)
         _stop_if_spent_and_idle(task)
     return task
-
-
-_NO_CAP = worded(gettext_noop("no cap"))
 
 
 def _arm_anew(task: Task) -> None:

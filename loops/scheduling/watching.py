@@ -1,5 +1,6 @@
 """The watch gate: a fire first fetches the page, with no model, and runs only if it has changed."""
 
+import logging
 from datetime import datetime, timedelta
 
 from django.utils import timezone, translation
@@ -20,8 +21,11 @@ from loops.scheduling.starting import is_busy, queue_run
 from loops.teams.redaction import redact, secrets_of
 from loops.wording import english, worded
 
+log = logging.getLogger(__name__)
 FORGOTTEN_AFTER = timedelta(seconds=45)
 _FAULT = gettext_noop("Scheduled task %(id)s cannot watch its page. %(fault)s")
+_MENDED = gettext_noop("Scheduled task %(id)s can watch its page again.")
+_OVERTAKEN = worded(gettext_noop("Skipped: during the check, the task was edited or another run began."))
 
 
 def begin_check(task: Task, slot: datetime | None) -> None:
@@ -41,6 +45,9 @@ async def check(task_id: str, slot: datetime | None = None, force: bool = False)
             sight = Sight(redact(sight.state, secrets), redact(sight.fault, secrets))
         except Refusal as refusal:
             sight = Sight("", refusal.message)
+        except Exception as fault:  # left alone, the task would look healthy and never run
+            log.exception("A watched page could not be read", extra={"task": task_id})
+            sight = Sight("", f"Reading it failed with {type(fault).__name__}.")
     return await in_thread(_decide, task, sight, slot, force)
 
 
@@ -64,7 +71,10 @@ def _decide(fetched_for: Task, sight: Sight, slot: datetime | None, force: bool)
     with holding(fetched_for) as task:
         task.checking_since = None
         edited = (task.watch_url, task.select) != (fetched_for.watch_url, fetched_for.select)
-        if edited or task.status != Task.Status.ACTIVE or is_busy(task):
+        if task.status != Task.Status.ACTIVE:
+            return None
+        if edited or is_busy(task):
+            record(task, "skipped", _OVERTAKEN)
             return None
         if task.last_run_id != fetched_for.last_run_id:  # a run that ended meanwhile may have been shown the same
             change = _change(task, sight)
@@ -73,8 +83,8 @@ def _decide(fetched_for: Task, sight: Sight, slot: datetime | None, force: bool)
         if sight.fault:
             _report(task, sight.fault)
             return queue_run(task, slot, watch={"change": f"It could not be read: {sight.fault}"}) if force else None
-        if task.why and task.why.get("template") == _FAULT:
-            tell_task(task, f"Scheduled task {task.pk} can watch its page again.", team_too=True)
+        if task.watch_fault:
+            _report(task, "")
         if change or force:
             shown = change or what_changed(sight.state, sight.state)
             return queue_run(task, slot, watch={"state": sight.state, "change": shown})
@@ -84,12 +94,13 @@ def _decide(fetched_for: Task, sight: Sight, slot: datetime | None, force: bool)
 
 
 def _report(task: Task, fault: str) -> None:
-    """Once for each new fault. The checks go on, since they are free and the page may mend."""
-    why = worded(_FAULT, id=task.pk, fault=fault)
-    if task.why != why:
-        task.why = why
-        floors.announce(floors.locked(task.chat_id), why, task=task.pk, failed=True)
-        record(task, "watch_fault", why)
+    """Once for each new fault, and once for its end. The checks go on, since they are free and the page may mend."""
+    why = worded(_FAULT, id=task.pk, fault=fault) if fault else worded(_MENDED, id=task.pk)
+    task.why = why if fault else None
+    if task.watch_fault != fault:
+        task.watch_fault = fault
+        floors.announce(floors.locked(task.chat_id), why, task=task.pk, failed=bool(fault))
+        record(task, "watch_fault" if fault else "mended", why)
         tell_task(task, english(why), team_too=True)
 
 

@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import timedelta
+from urllib.parse import unquote_plus
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -12,7 +13,7 @@ from loops.chat import floors
 from loops.db import writing
 from loops.errors import Conflict, NotFound
 from loops.models import Role, Run, Task
-from loops.scheduling.lifetime import holding
+from loops.scheduling.lifetime import holding, spent
 from loops.scheduling.records import record
 from loops.scheduling.starting import queue_run
 from loops.scheduling.tasks import require_ready
@@ -24,6 +25,11 @@ from loops.wording import worded
 
 BURST = timedelta(seconds=2)  # a run waits this long for more calls
 MAX_BODY_CHARS, MAX_RUN_CHARS, MAX_BODIES = 12_000, 24_000, 50
+_TURNED_AWAY = {
+    "task_paused": gettext_noop("A webhook call was turned away: the task was paused."),
+    "task_stopped": gettext_noop("A webhook call was turned away: the task was on its last turn."),
+    "daily_limit": gettext_noop("A webhook call was turned away: the team had reached its daily limit."),
+}
 
 
 def make_webhook(actor: Actor, task: Task) -> str:
@@ -52,18 +58,34 @@ def receive(secret: str, body: bytes) -> Run:
     """The run that will be shown this body: the one that has not started yet, or else a new one."""
     if not (task := Task.objects.select_related("team").filter(webhook_digest=digest(secret)).first()):
         raise NotFound(_("No task has this webhook URL. It may have been replaced."))
-    text = redact(clean(body.decode("utf-8-sig", "replace")), [secret, *secrets_of(task.team)]).strip()
+    text = redact(_as_text(body), [secret, *secrets_of(task.team)])
     if len(text) > MAX_BODY_CHARS:
         text = f"{text[:MAX_BODY_CHARS]}\n[{len(text) - MAX_BODY_CHARS} more characters not shown]"
+    try:
+        return _queue(task, text or "(The call had no body.)")
+    except Conflict as refusal:  # few senders try again, or tell anyone
+        if task.status != Task.Status.STOPPED and refusal.code in _TURNED_AWAY:
+            with holding(task) as held:
+                record(held, "skipped", worded(_TURNED_AWAY[refusal.code]))
+        raise
+
+
+def _as_text(body: bytes) -> str:
+    text = body.decode("utf-8-sig", "replace").strip()
+    # Unless told otherwise, GitHub wraps its JSON in a form.
+    return clean(unquote_plus(text.removeprefix("payload=")) if text.startswith("payload=") else text)
+
+
+def _queue(task: Task, text: str) -> Run:
     with writing():
         floors.locked(task.chat_id)  # the chat, its runs, its tasks: the order of every writer
         run = Run.objects.select_for_update(no_key=True).filter(task=task, status=Run.Status.QUEUED).first()
         with holding(task) as task:
             require_ready(task)
-            if task.max_turns is not None and task.turns_used >= task.max_turns:
+            if spent(task):
                 raise Conflict(_("This task is on its last turn, so it will not run again."), "task_stopped")
             run = run or queue_run(task, due_at=timezone.now() + BURST)
-            _add(run, text or "(The call had no body.)")
+            _add(run, text)
     return run
 
 

@@ -43,11 +43,11 @@ async def search_search(context: ToolContext, query: str, max_results: int = 8) 
             raise ToolError("SEARCH_UNAVAILABLE", "This team has no search provider.", "Use search_visit on a URL.")
         if not query.strip():
             raise ToolError("SEARCH_QUERY_EMPTY", "The query is blank.", "Give some words to search for.")
-        provider: Any = team.search_provider
-        limit = min(max(max_results, 1), 20)
-        hits = await search(provider, query, url=team.search_url, api_key=team.search_key, limit=limit)
+        hits = await search(
+            team.search_provider, query, url=team.search_url, api_key=team.search_key, limit=max_results
+        )
     results = redact([asdict(hit) for hit in hits], secrets)
-    return {"provider": provider, "query": query, "result_count": len(hits), "results": results}
+    return {"provider": team.search_provider, "query": query, "result_count": len(hits), "results": results}
 
 
 @tool(Effect.READ, _("Read a web page, or JSON, at a URL."))

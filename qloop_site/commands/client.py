@@ -2,48 +2,20 @@
 
 import re
 import sys
-from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime
-from functools import wraps
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from unicodedata import normalize
 
 import click
 
-from qloop_site.commands.client_api import Failure, Json, Server
+from qloop_site.commands.client_api import Failure, Json, Server, connected
 from qloop_site.commands.client_following import Loop, follow_run, on_leaving, read_task_list, show_ending
-from qloop_site.commands.client_output import Output, one_line, usage
+from qloop_site.commands.client_tasks import tasks
 
-commands = click.Group()
+commands = click.Group(commands=[tasks])
 MAX_IMPORT_BYTES = 100 * 2**20
 _TAKE_TEXT = ("--at", "--cron", "--notify", "--select", "--tz", "--watch")
-
-
-def connected(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options of every client command, and passes the command its `Server`."""
-
-    @click.option(
-        "--url",
-        envvar="QLOOP_URL",
-        default="http://127.0.0.1:8000",
-        show_default=True,
-        show_envvar=True,
-        help="Server.",
-    )
-    @click.option("--token", envvar="QLOOP_TOKEN", show_envvar=True, help="API token.")
-    @click.option("--json", "as_json", is_flag=True, help="Print JSON, one object on each line.")
-    @wraps(command)
-    def run(url: str, token: str | None, as_json: bool, **arguments: Any) -> None:
-        out = Output(as_json)
-        try:
-            command(Server(url, token, out), **arguments)
-        except Failure as failure:
-            out.result({"error": {"code": failure.code, "message": failure.message}})
-            raise
-
-    return run
 
 
 profile_option = click.option("--profile", metavar="NAME", help="The profile to run. Default: the team's.")
@@ -53,7 +25,8 @@ def _loop_line(words: tuple[str, ...]) -> str:
     """The shell took the quotes off values such as a cron line, and /loop needs them back."""
 
     def quoted(value: str) -> str:
-        if len(value.split()) < 2 or (value[0] in "\"'`" and value[0] == value[-1]):
+        opens = value.startswith(tuple("\"'`"))
+        if value[0] == value[-1] if opens else len(value.split()) < 2:
             return value
         return next((f"{mark}{value}{mark}" for mark in "\"'`" if mark not in value), f"«{value}»")
 
@@ -119,7 +92,7 @@ def ask(server: Server, text: tuple[str, ...], profile: str | None) -> None:
     A TEXT of `-` is read from standard input. The exit code is 0 only if the run completed.
     """
     question = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if text == ("-",) else " ".join(text)
-    if question.lower().split()[:1] == ["/loop"]:
+    if re.match(r"[\s\ufeff\u200b]*/loop(\s|$)", normalize("NFKC", question).lower()):
         raise Failure("invalid", "`qloop ask` runs once. For a loop, use `qloop loop`.")
     run_id = _send_first(server, server.new_chat(profile), {"text": question})["run"]
     with on_leaving(lambda: server.call("POST", f"/runs/{run_id}/cancel")):
@@ -171,88 +144,3 @@ def _bytes_of(file: Path) -> bytes:
         return file.read_bytes()
     except OSError as fault:
         raise Failure("unreadable", f"It cannot be read: {fault.strerror}.") from None
-
-
-class TaskCommands(click.Group):
-    """`qloop tasks` alone lists, and options may stand before the subcommand."""
-
-    def parse_args(self, context: click.Context, words: list[str]) -> list[str]:
-        if name := next((word for word in words if word in self.commands), None):
-            words.remove(name)
-        lists = not name and "--help" not in words
-        return super().parse_args(context, ["list", *words] if lists else [*filter(None, [name]), *words])
-
-
-@commands.group(cls=TaskCommands)
-def tasks() -> None:
-    """List, cap, pause, resume and delete the team's tasks. Alone, it lists them."""
-
-
-@tasks.command("list")
-@click.option("--status", type=click.Choice(["active", "paused", "stopped"]), help="Default: active and paused.")
-@connected
-def list_tasks(server: Server, status: str | None) -> None:
-    """List the team's tasks."""
-    found = list(server.every("/tasks", **({"status": status} if status else {})))
-    if not found:
-        server.out.result({"items": [], "count": 0}, "No tasks. Start one with `qloop loop 5m check the deploy`.")
-    else:
-        heads = ["ID", "STATUS", "SCHEDULE", "NEXT", "USAGE", "PROMPT"]
-        server.out.table({"items": found, "count": len(found)}, [heads, *map(_row, found)])
-
-
-def _row(task: Json) -> list[str]:
-    at = f"{datetime.fromisoformat(task['next_fire_at']).astimezone():%m-%d %H:%M}" if task["next_fire_at"] else "-"
-    prompt = one_line(task["prompt"], 60) or "(the task list)"
-    return [task["id"], task["status"], task["schedule"], at, usage(task), prompt]
-
-
-def _task_path(_context: click.Context, _parameter: click.Parameter, value: str) -> str:
-    if not re.fullmatch("[0-9a-f]{8}", value.lower()):
-        raise click.BadParameter("A task's id is 8 hex digits. `qloop tasks` lists them.")
-    return f"/tasks/{value.lower()}"
-
-
-task_argument = click.argument("path", metavar="ID", callback=_task_path)
-
-
-def _show(server: Server, task: Json) -> None:
-    server.out.table(task, [_row(task)])
-
-
-@tasks.command()
-@task_argument
-@click.option("--max-turns", metavar="N", help="The turn cap, or `none`.")
-@click.option("--max-credits", metavar="X", help="The credit cap, or `none`.")
-@connected
-def cap(server: Server, path: str, **caps: str | None) -> None:
-    """Set or clear a task's caps. A cap that is already used up stops the task."""
-    given = {name: None if value.lower() == "none" else value for name, value in caps.items() if value is not None}
-    if not given:
-        raise click.UsageError("Give --max-turns, --max-credits or both.")
-    _show(server, server.call("PATCH", path, given))
-
-
-@tasks.command()
-@task_argument
-@connected
-def pause(server: Server, path: str) -> None:
-    """Pause a task."""
-    _show(server, server.call("PATCH", path, {"paused": True}))
-
-
-@tasks.command()
-@task_argument
-@connected
-def resume(server: Server, path: str) -> None:
-    """Resume a paused task."""
-    _show(server, server.call("PATCH", path, {"paused": False}))
-
-
-@tasks.command()
-@task_argument
-@connected
-def delete(server: Server, path: str) -> None:
-    """Stop a task for good, and cancel its run."""
-    server.call("DELETE", path)
-    _show(server, server.call("GET", path))

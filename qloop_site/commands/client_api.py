@@ -2,7 +2,8 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import wraps
 from typing import Any
 from urllib.parse import urlencode
 
@@ -30,7 +31,7 @@ class Server:
         if not self.url.startswith(("http://", "https://")):
             raise Failure("url_invalid", "The server's address must start with http:// or https://.")
         if not (self._token and self._token.isascii() and self._token.isprintable()):
-            raise Failure("unauthorized", "Set QLOOP_TOKEN to an API token. Make one on your account page.")
+            raise Failure("unauthorized", f"Set QLOOP_TOKEN to an API token. Make one at {self.url}/account.")
 
     def call(self, method: str, path: str, body: Json | bytes | None = None, **query: Any) -> Any:
         from http.client import HTTPException
@@ -90,3 +91,28 @@ class Server:
         if profile not in ids:
             raise Failure("not_found", f"There is no profile named “{profile}”. The team has: {', '.join(ids)}.")
         return self.call("POST", "/chats", {"profile": ids[profile]})["id"]
+
+
+def connected(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options of every client command, and passes the command its `Server`."""
+
+    @click.option(
+        "--url",
+        envvar="QLOOP_URL",
+        default="http://127.0.0.1:8000",
+        show_default=True,
+        show_envvar=True,
+        help="Server.",
+    )
+    @click.option("--token", envvar="QLOOP_TOKEN", show_envvar=True, help="API token.")
+    @click.option("--json", "as_json", is_flag=True, help="Print JSON, one object on each line.")
+    @wraps(command)
+    def run(url: str, token: str | None, as_json: bool, **arguments: Any) -> None:
+        out = Output(as_json)
+        try:
+            command(Server(url, token, out), **arguments)
+        except Failure as failure:
+            out.result({"error": {"code": failure.code, "message": failure.message}})
+            raise
+
+    return run

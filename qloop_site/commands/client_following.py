@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from qloop_site.commands.client_api import Failure, Json, Server
-from qloop_site.commands.client_output import number, one_line, usage
+from qloop_site.commands.client_output import next_fire, number, one_line, usage
 
 TASK_LIST = Path(".qoder/loop.md")
 LOOK_SECONDS = 1
@@ -102,7 +102,9 @@ class Loop:
             if any(before[field] != self.task[field] for field in ("status", "message", "turns_used", "checks")):
                 self._show_task(before)
             failed = self._last_status != "completed"
-            if self.task["status"] == "stopped" or (self.task["status"] == "paused" and failed):
+            # A failure pauses the task as its run ends. A later pause is a person's, who may resume it.
+            just_ran = task["turns_used"] != before["turns_used"]
+            if task["status"] == "stopped" or (task["status"] == "paused" and failed and just_ran):
                 return not failed
             time.sleep(LOOK_SECONDS)
 
@@ -111,9 +113,10 @@ class Loop:
         if self.task["message"] and self.task["message"] != before["message"]:
             self.out.progress(self.task["message"], "yellow")
         elif self.task["checks"] != before["checks"] and self.task["turns_used"] == before["turns_used"]:
-            self.out.progress(f"{time.strftime('%H:%M:%S')} no change")
+            seen = "still cannot see the page" if self.task["watch_fault"] else "no change"
+            self.out.progress(f"{time.strftime('%H:%M:%S')} {seen}")
         else:
-            self.out.progress(usage(self.task))
+            self.out.progress(f"{usage(self.task)} · next: {next_fire(self.task)}")
 
     def _show_new_runs(self) -> bool:
         ids: set[int] = set()

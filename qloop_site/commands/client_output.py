@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import datetime
 from typing import Any
 
 import click
@@ -28,7 +29,12 @@ def usage(task: dict[str, Any]) -> str:
         "/".join(number(each) for each in (task[f"{unit}_used"], task[f"max_{unit}"]) if each is not None)
         for unit in ("turns", "credits")
     )
-    return f"{turns} turns · {credits} credits"
+    return f"{turns} {'turn' if turns == '1' else 'turns'} · {credits} credits"
+
+
+def next_fire(task: dict[str, Any]) -> str:
+    """On this machine's clock."""
+    return f"{datetime.fromisoformat(task['next_fire_at']).astimezone():%m-%d %H:%M}" if task["next_fire_at"] else "-"
 
 
 class Output:

@@ -71,6 +71,7 @@ def test_a_refusal_is_exit_code_two_with_its_reason(api, qloop, web):
     for words, reason in [
         (["loop", "5m", "check", "--max-turn", "3"], "--max-turns"),
         (["loop"], "Nothing was started"),
+        (["ask", "／loop", "5m", "check"], "runs once"),
         (["ask", "Go", "--profile", "nobody"], "no profile named"),
         (["ask", "Go", "--token", "wrong"], "valid API token"),
         (["tasks", "--url", web.url], "status 404"),
@@ -160,3 +161,13 @@ def test_the_commands_load_no_django():
 
 def test_the_reference_in_the_docs_is_fresh():
     assert reference.PAGE.read_text("utf-8") == reference.fresh_page(), reference.__doc__
+
+
+def test_loop_waits_when_a_person_pauses_a_task_whose_last_run_failed(api, started):
+    script(api, then=finalizes("Could not.", failed=True))
+    process = started("loop", "1d", "check")
+    next(line for line in process.stderr if "next:" in line)
+    api.patch(f"/tasks/{Task.objects.get().pk}", paused=True)
+    next(line for line in process.stderr if "paused it" in line)
+    api.ok("DELETE", f"/tasks/{Task.objects.get().pk}")
+    assert "it was deleted" in process.stderr.read()

@@ -5,7 +5,7 @@ from loops.outbound.client import OutboundError
 from loops.outbound.search import Hit, search
 
 HIT = Hit("Salt & sea", "https://example.org/salt", "How salt is made.")
-OPTIONS = {"limit": 1, "time_range": "week", "region": "de-de", "safe_search": "strict"}
+OPTIONS = {"limit": 1}
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +24,7 @@ async def test_searxng(site, engine, ending):
         "results": [{"title": "no address"}, *[{"title": HIT.title, "url": HIT.url, "content": HIT.snippet}] * 2]
     }
     assert await search("searxng", "salt & 塩", url=site.url + ending, **OPTIONS) == [HIT]
-    wanted = {"q": "salt & 塩", "format": "json", "time_range": "week", "language": "de-DE", "safesearch": "2"}
+    wanted = {"q": "salt & 塩", "format": "json"}
     assert (engine.requests[0].path, engine.requests[0].query) == ("/search", wanted)
 
 
@@ -33,7 +33,7 @@ async def test_brave(engine):
     assert await search("brave", "salt", api_key="key", **OPTIONS) == [HIT]
     (request,) = engine.requests
     assert request.headers["X-Subscription-Token"] == "key"
-    assert [request.query[name] for name in ("count", "freshness", "country")] == ["1", "pw", "DE"]
+    assert (request.query["q"], request.query["count"]) == ("salt", "1")
     engine.body = {"type": "search"}
     assert await search("brave", "salt", api_key="key") == []
 
@@ -41,7 +41,7 @@ async def test_brave(engine):
 async def test_duckduckgo(engine):
     engine.body = f'<div class="result__body"><h2>Salt &amp; sea</h2><a href="{HIT.url}">{HIT.snippet}</a></div>'
     assert await search("duckduckgo", "salt", **OPTIONS) == [HIT]
-    assert [engine.requests[0].query[name] for name in ("q", "l", "df")] == ["salt", "de-de", "w"]
+    assert engine.requests[0].query["q"] == "salt"
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,6 @@ async def test_a_short_rate_limit_is_waited_out_once(engine):
     ("provider", "query", "options", "advice"),
     [
         ("duckduckgo", " \n", {}, "empty"),
-        ("duckduckgo", "salt", {"time_range": "decade"}, "time_range"),
         ("searxng", "salt", {}, "URL"),
         ("brave", "salt", {}, "API key"),
         ("brave", "salt " * 51, {"api_key": "key"}, "50 words"),

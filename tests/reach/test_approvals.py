@@ -35,7 +35,7 @@ def test_a_tasks_request_is_told_and_only_an_editor_can_answer_it(api, web, depo
     chat = api.chat(calls("depot_order", item="tea"), finalizes(), tools={"depot": {"order": True}})
     task = chat.loop("1h restock --notify ops")
     approval = asked(api)
-    assert f"/runs/{approval['run']}" in until(lambda: inbox.requests)[0].body["message"]
+    assert f"qloop approve {approval['id']}" in until(lambda: inbox.requests)[0].body["message"]
     assert TaskRecord.objects.get(kind="approval").in_inbox
     path = f"/approvals/{approval['id']}"
     assert api.colleague("viewer").request("POST", f"{path}/approve").status_code == 403

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from tests.live import until
-from tests.scheduling.tasks import IDLE, PRICED, becomes, costing, wakes
+from tests.scheduling.tasks import IDLE, PRICED, becomes, costing, notifier, wakes
 from tests.stand_ins.model import calls, fails, finalizes
 
 
@@ -103,3 +103,17 @@ def test_the_thousandth_turn_sends_about_as_much_as_the_fiftieth(api):
         api.fire(task)
     assert (len(chat.model.requests), api.task(task)["stop_reason"]) == (1000, "max_turns")
     assert len(chat.model.requests[-1].raw) <= 1.2 * len(chat.model.requests[49].raw)
+
+
+def test_a_failure_on_the_last_turn_is_told_before_the_stop(api, web):
+    _, inbox = notifier(api, web)
+    api.chat(fails(401, "Bad key.")).loop("1h --max-turns 1 --notify ops look")
+    until(lambda: inbox.requests[1:])
+    failure, stop = (request.body["message"] for request in inbox.requests)
+    assert ("Bad key." in failure, stop.endswith("it used 1 of 1 turns.")) == (True, True)
+
+
+def test_a_task_that_could_not_do_what_it_is_asked_gets_a_notice(api):
+    without_model = api.post("/chats")["id"]
+    notices = api.post(f"/chats/{without_model}/messages", text=f"/loop {IDLE} notify me if it is down")["notices"]
+    assert ("no notifier" in notices[0], "No model is connected" in notices[1]) == (True, True)

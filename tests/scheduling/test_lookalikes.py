@@ -32,7 +32,20 @@ def test_a_schedule_that_is_read_as_prompt_text_gets_a_notice(rest, word):
 
 @pytest.mark.parametrize(
     "rest",
-    ["check every PR", "3 workers are stuck", "read the weekly report", "十分重要的检查", "1d tidy up every week"],
+    [
+        "check every PR",
+        "3 workers are stuck",
+        "read the weekly report",
+        "十分重要的检查",
+        "1d tidy up every week",
+        "push --force --all",
+    ],
 )
 def test_other_prompts_get_none(rest):
     assert read(rest).notices == ()
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("--notfy ops", "--notify"), ("--Durible", "--durable")])
+def test_a_misspelt_flag_stays_in_the_prompt_with_a_notice(typed, meant):
+    line = read(f"5m check {typed}")
+    assert (line.prompt, line.notices[0].endswith(f"Did you mean {meant}?")) == (f"check {typed}", True)

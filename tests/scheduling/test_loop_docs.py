@@ -2,10 +2,9 @@ import re
 from datetime import UTC, datetime
 from pathlib import Path
 
-import pytest
-
 from loops.scheduling.flags import FLAGS
 from loops.scheduling.line import parse
+from tests.scheduling.tasks import notifier
 
 ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / "docs" / "loop.md").read_text(encoding="utf-8")
@@ -23,13 +22,25 @@ def examples():
 
 
 def read(line):
-    saved_prompts = re.findall(r"/([\w-]+)", line)
-    return parse(line, now=NOW, time_zone="UTC", commands=saved_prompts)
+    return parse(line, now=NOW, time_zone="UTC")
 
 
-@pytest.mark.parametrize(("page", "line"), list(examples()))
-def test_an_example_in_the_docs_is_read_with_no_flag_left_in_its_prompt(page, line):
-    assert not re.search(r"(?:^|\s)--\w", re.sub(r'`[^`]*`|"[^"]*"', "", read(line).prompt))
+def test_every_example_in_the_docs_makes_a_task_that_runs(api, web):
+    """The stand-in site takes the place of every host."""
+    chat, lines = api.chat(), {re.sub(r"https?://[^/\s]+", web.url, line) for _page, line in examples()}
+    shown = " ".join(lines)
+    for name in set(re.findall(r"--notify (\w+)", shown)):
+        notifier(api, web, name)
+    for name in set(re.findall(r"(?<!\S)/(\w+)(?!\S)", shown)) - {"loop"}:
+        api.post("/prompts", name=name, text="Look around.")
+    api.ok("PUT", "/task-list", json={"text": "- Look around."})
+    for line in sorted(lines):
+        task = chat.send(line)["task"]
+        assert not re.search(r"(?:^|\s)--\w", re.sub(r'`[^`]*`|"[^"]*"', "", task["prompt"])), line
+        if task["mode"] in ("cron", "once"):
+            api.fire(task, force=True)
+        assert api.turn(task)["status"] == "completed", line
+        api.ok("DELETE", f"/tasks/{task['id']}")
 
 
 def test_the_manual_has_an_example_of_every_flag():

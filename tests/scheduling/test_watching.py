@@ -31,11 +31,12 @@ def test_a_url_under_a_service_gets_its_key_and_a_lookalike_does_not(api, web):
 
 
 def test_a_fault_is_told_once_costs_nothing_and_its_end_is_told_too(api, web):
-    page, inbox, chat = web.page("Sign in", 403), web.page(), api.chat(finalizes())
+    page, inbox, chat = web.page("Sign in", 403), web.page(), api.chat()
     api.post("/notifiers", name="ops", url=inbox.url.replace("http", "json"))
     task = chat.loop(f"1h --watch {page.url} --notify ops report")
     assert "403" in until(lambda: api.task(task)["message"])
     assert (api.fire(task), chat.model.requests) == (None, [])
+    assert api.fire(task, force=True) and not api.fire(task)  # neither is a new fault
     page.status = 200
     assert api.fire(task)["status"] == "completed"
     until(lambda: len(inbox.requests) > 1)
@@ -52,3 +53,9 @@ def test_a_check_that_its_process_never_finished_is_made_again(api, server, web)
     server.run(check_forgotten())
     assert api.turn(task, 2)["status"] == "completed"
     assert Task.objects.get().checking_since is None
+
+
+def test_a_check_that_breaks_is_a_fault_and_no_silence(api, web, monkeypatch):
+    monkeypatch.setattr("loops.outbound.markup.parse", lambda _source: 1 / 0)
+    task = api.chat().loop(f"1h --watch {web.page('<p>Up</p>').url} report")
+    assert "ZeroDivisionError" in until(lambda: api.task(task)["watch_fault"])

@@ -6,6 +6,7 @@ import pytest
 from loops.models import Task
 from loops.scheduling import webhook
 from tests.live import until
+from tests.scheduling.tasks import records
 from tests.stand_ins.model import finalizes
 
 YEARLY = '--cron "0 0 1 1 *" --durable report'
@@ -41,7 +42,7 @@ def test_a_call_during_a_run_gets_the_next_one_under_the_same_caps(api):
     call = hook_of(api, task := chat.loop(f"{YEARLY} --max-turns 2"))
     call("first build")
     until(lambda: chat.model.requests)
-    assert call("second build").status_code == 202
+    assert call("payload=second+build").status_code == 202
     slow.set()
     assert api.turn(task, 2)["status"] == "completed"
     assert "second build" in chat.model.requests[1].text
@@ -59,5 +60,6 @@ def test_only_a_post_to_the_present_url_of_an_active_task_fires_it(api):
     assert new().json()["error"]["code"] == "daily_limit"
     api.patch(path, paused=True)
     assert new().json()["error"]["code"] == "task_paused"
+    assert ["turned away" in each.text for each in records(task, "skipped")] == [True, True]
     api.ok("DELETE", f"{path}/webhook")
     assert (new().status_code, api.runs(task)) == (404, [])

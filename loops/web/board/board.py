@@ -8,12 +8,13 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from loops.db import in_thread
+from loops.errors import Conflict
 from loops.later import Later
 from loops.models import Role, Task
 from loops.scheduling import blanks, line, tasks
 from loops.validation import FieldRefusal
 from loops.web.board.listing import banners, listing, usage_of
-from loops.web.pages import PageRequest, go_to, page, shown_on
+from loops.web.pages import PageRequest, go_to, page, posted, shown_on, status_of
 
 CAPS = {
     "max_turns": (gettext_lazy("Turn cap"), line.parse_turns),
@@ -49,7 +50,7 @@ def board(request: PageRequest) -> HttpResponse:
 def edit_cap(request: PageRequest, task_id: str, cap: str) -> HttpResponse:
     task = _task_to_change(request, task_id)
     label, read = CAPS[cap]
-    form = CapForm(request.POST if request.method == "POST" else None, initial={"cap": blanks.caps_of(task)[cap]})
+    form = CapForm(posted(request), initial={"cap": blanks.caps_of(task)[cap]})
     form.fields["cap"].label = label
     if form.is_valid():
         with shown_on(form):
@@ -60,7 +61,7 @@ def edit_cap(request: PageRequest, task_id: str, cap: str) -> HttpResponse:
             task = tasks.change_task(request.actor, task, tasks.TaskChange.model_validate({cap: value}))
             return _told(request, task.why_text if task.status == Task.Status.STOPPED else _("The cap is saved."))
     context = {"form": form, "task": task, "title": label, "usage": usage_of(task)}
-    return render(request, "board/cap.html", context, status=422 if form.errors else 200)
+    return render(request, "board/cap.html", context, status=status_of(form))
 
 
 @page("POST")
@@ -75,8 +76,9 @@ def run_now(request: PageRequest, task_id: str) -> Later:
 
     async def fire() -> HttpResponse:
         run = await tasks.run_now(request.actor, task, force=True)
-        text = _("Task %(id)s is starting a run.") if run else _("Task %(id)s was busy or paused, so no run started.")
-        return await in_thread(_told, request, text % {"id": task.pk})
+        if not run:
+            raise Conflict(_("Task %(id)s was busy or paused, so no run started.") % {"id": task.pk})
+        return await in_thread(_told, request, _("Task %(id)s is starting a run.") % {"id": task.pk})
 
     return Later(fire)
 

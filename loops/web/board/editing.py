@@ -15,17 +15,17 @@ from loops.validation import FieldRefusal
 from loops.web.board.board import show_saved
 from loops.web.board.task import find_task
 from loops.web.board.task_form import TaskForm
-from loops.web.pages import PageRequest, page, shown_on
+from loops.web.pages import PageRequest, page, posted, shown_on, status_of
 
 
 def _form_page(request: PageRequest, form: TaskForm, task: Task | None = None) -> HttpResponse:
-    return render(request, "board/form.html", {"form": form, "task": task}, status=422 if form.errors else 200)
+    return render(request, "board/form.html", {"form": form, "task": task}, status=status_of(form))
 
 
 @page("GET", "POST", role=Role.EDITOR)
 def new(request: PageRequest) -> HttpResponse:
     like = find_task(request.actor, request.GET["like"]) if request.GET.get("like") else None
-    form = TaskForm(request.actor, request.POST or None, like=like)
+    form = TaskForm(request.actor, posted(request), like=like)
     if form.is_valid():
         with shown_on(form), form.naming_the_field():
             profile = form.cleaned_data["profile"]
@@ -39,7 +39,7 @@ def new(request: PageRequest) -> HttpResponse:
 def edit(request: PageRequest, task_id: str) -> HttpResponse:
     task = find_task(request.actor, task_id)
     request.actor.require(Role.EDITOR)
-    form = TaskForm(request.actor, request.POST or None, like=task, editing=True)
+    form = TaskForm(request.actor, posted(request), like=task, editing=True)
     if form.is_valid():
         with shown_on(form), form.naming_the_field():
             text, prompt = compose(**form.blanks), form.blanks["prompt"]

@@ -2,7 +2,6 @@
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models.functions import Left
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -11,7 +10,7 @@ from django.utils.translation import gettext_lazy
 
 from loops.models import Role, SavedPrompt
 from loops.scheduling import saved_prompts
-from loops.web.pages import PageRequest, go_to, page, shown_on
+from loops.web.pages import PageRequest, go_to, page, page_of, posted, shown_on, status_of
 
 HERE = "/settings/prompts"
 
@@ -30,29 +29,28 @@ class TaskListForm(forms.Form):
 @page("GET", "POST")
 def prompts(request: PageRequest) -> HttpResponse:
     actor = request.actor
-    data = request.POST if request.method == "POST" else None
-    form = TaskListForm(data, initial={"text": actor.team.task_list}, auto_id="list_%s")
+    form = TaskListForm(posted(request), initial={"text": actor.team.task_list}, auto_id="list_%s")
     if form.is_valid():
         with shown_on(form):
             saved_prompts.set_task_list(actor, form.cleaned_data["text"])
             messages.success(request, _("The task list is saved. Each task reads it at its next run."))
             return go_to(request, HERE)
     saved = actor.all(SavedPrompt).defer("text").annotate(opening=Left("text", 200)).order_by("name")
-    context = {"form": form, "page": Paginator(saved, 50).get_page(request.GET.get("page"))}
-    return render(request, "board/prompts.html", context, status=422 if form.errors else 200)
+    context = {"form": form, "page": page_of(request, saved)}
+    return render(request, "board/prompts.html", context, status=status_of(form))
 
 
 @page("GET", "POST")
 def edit_prompt(request: PageRequest, prompt_id: int | None = None) -> HttpResponse:
     prompt = None if prompt_id is None else request.actor.find(SavedPrompt, prompt_id)
     request.actor.require(Role.EDITOR)
-    form = PromptForm(request.POST or None, initial={"name": prompt.name, "text": prompt.text} if prompt else None)
+    form = PromptForm(posted(request), initial={"name": prompt.name, "text": prompt.text} if prompt else None)
     if form.is_valid():
         with shown_on(form):
             saved = saved_prompts.save_prompt(request.actor, prompt=prompt, **form.cleaned_data)
             messages.success(request, _("/%(name)s is saved.") % {"name": saved.name})
             return go_to(request, HERE)
-    return render(request, "board/prompt.html", {"form": form}, status=422 if form.errors else 200)
+    return render(request, "board/prompt.html", {"form": form}, status=status_of(form))
 
 
 @page("POST")

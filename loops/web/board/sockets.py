@@ -40,12 +40,13 @@ class TeamNewsSocket(LiveSocket):
 
 
 class TeamSocket(TeamNewsSocket):
-    """Open on every page, for the inbox's badge."""
+    """Open on every page, for the inbox's badge. The inbox itself also offers to show what is new."""
 
     def refresh(self, news: list[live.News], **route: Any) -> str:
         self.actor.membership.refresh_from_db(fields=["read_up_to"])
         count = unread(self.actor)
-        return self.render("kit/unread_badge.html", unread=count) if self.is_new("unread", count) else ""
+        parts = ["kit/unread_badge.html", *(["board/inbox_news.html"] if self.cursor.get("inbox") else [])]
+        return "".join(self.render(part, unread=count) for part in parts) if self.is_new("unread", count) else ""
 
 
 class BoardSocket(TeamNewsSocket):
@@ -64,7 +65,7 @@ class BoardSocket(TeamNewsSocket):
 
 
 class TaskSocket(TeamNewsSocket):
-    PARTS = ("actions", "summary", "runs", "history", "deliveries")
+    PARTS = ("actions", "approvals", "summary", "latest", "runs", "history", "setup", "deliveries")
     _next_poll = 0.0
 
     def subscribe(self, **route: Any) -> list[str]:

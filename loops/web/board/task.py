@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 
 from loops.access import Actor
 from loops.chat.turn import version_for
-from loops.models import Run, Task
+from loops.models import Approval, Run, Task
 from loops.templatetags.figures import credits, duration
-from loops.web.board.listing import usage_of
+from loops.web.board.listing import going_by_task
 from loops.web.pages import PageRequest, page
 
 IN_STRIP, IN_TABLE, RECORDS, DELIVERIES = 60, 8, 15, 8
@@ -27,12 +27,14 @@ def details(actor: Actor, task: Task, query: QueryDict) -> dict[str, Any]:
     newest = task.runs.defer("input", "capsule", "reply").annotate(result=Left("reply", 160)).order_by("-id")
     runs = list(newest[:IN_STRIP])
     records = task.records.select_related("user").order_by("-id")
+    asked = actor.all(Approval).filter(run__task=task, status=Approval.Status.PENDING)
     task.chat.team = actor.team
     return {
         "task": task,
         "version": version_for(task.chat),
-        "usage": usage_of(task),
-        "going": next((run.status for run in runs if not run.ended), None),
+        "going": (going := going_by_task(task.runs.all()).get(task.pk)),
+        "approvals": list(asked.order_by("id")) if going == "waiting" else [],
+        "latest": task.runs.filter(pk=task.last_run_id or 0).defer("input", "capsule").first(),
         "demo": any(run.demo for run in runs),
         "runs": runs[:IN_TABLE],
         "strip": [(run.status, f"/runs/{run.pk}", _in_brief(run)) for run in reversed(runs)],

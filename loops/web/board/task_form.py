@@ -13,6 +13,7 @@ from loops.models import Notifier, Profile, Task
 from loops.scheduling.blanks import blanks_of
 from loops.scheduling.line import LineError
 from loops.validation import FieldRefusal
+from loops.web.accounts.forms import ZoneInput
 
 # The fields that only some kinds of schedule use. The first is the schedule itself.
 _USED_BY = {
@@ -30,7 +31,7 @@ LIFETIMES = [
 ]
 
 
-def _text(label: Any, help_text: Any = "", **attributes: str) -> forms.CharField:
+def _text(label: Any, help_text: Any = "", **attributes: Any) -> forms.CharField:
     return forms.CharField(label=label, help_text=help_text, required=False, widget=forms.TextInput(attributes))
 
 
@@ -39,12 +40,14 @@ class TaskForm(forms.Form):
         label=_("Prompt"),
         help_text=_("What each run should do, or the /name of a saved prompt. Left empty, it is the team's task list."),
         required=False,
-        widget=forms.Textarea({"rows": 4, "autofocus": True}),
+        widget=forms.Textarea(
+            {"rows": 4, "autofocus": True, "placeholder": _("Check the deploy, and say what changed.")}
+        ),
     )
     profile = forms.ModelChoiceField(
         Profile.objects.none(),
         label=_("Profile"),
-        help_text=_("The task gets a new chat on this profile, which the whole team can read."),
+        help_text=_("Its model and tools. The task gets a new, shared chat."),
         required=False,
         empty_label=_("The team's default"),
     )
@@ -52,16 +55,26 @@ class TaskForm(forms.Form):
     interval = _text(_("Every"), _("Such as 5m, 2h or 1d. The first run starts at once."))
     cron = _text(_("Cron line"), _("Minute, hour, day, month, weekday: 0 9 * * 1-5 is 09:00 on weekdays."))
     at = _text(_("At"), type="datetime-local", step="any")
-    time_zone = _text(_("Time zone"), _("Such as Europe/London."))
-    max_turns = _text(_("Turn cap"), _("It stops after this many runs."), inputmode="numeric")
+    time_zone = forms.CharField(label=_("Time zone"), required=False, widget=ZoneInput)
+    max_turns = _text(_("Turn cap"), _("It stops after this many runs."), inputmode="numeric", placeholder=_("No cap"))
     max_credits = _text(
-        _("Credit cap"), _("It stops once it has spent this. A credit is US$0.01."), inputmode="decimal"
+        _("Credit cap"),
+        _("It stops once it has spent this. A credit is US$0.01."),
+        inputmode="decimal",
+        placeholder=_("No cap"),
     )
     lifetime = forms.ChoiceField(label=_("Lifetime"), choices=LIFETIMES, initial="chat")
     days = _text(_("Days from now"), inputmode="numeric")
-    watch_url = _text(_("Watch a page"), _("It runs only when this address has changed; checks are free."))
+    watch_url = _text(
+        _("Watch a page"),
+        _("It runs only when this address has changed; checks are free."),
+        inputmode="url",
+        placeholder="https://",
+    )
     select = _text(_("Only this part"), _("A CSS selector for HTML, or JMESPath for JSON."))
-    notify = forms.ChoiceField(label=_("Notify"), help_text=_("Owners add notifiers under Settings."), required=False)
+    notify = forms.ChoiceField(
+        label=_("Notify"), help_text=_("Gets the agent's messages, and hears of failures."), required=False
+    )
 
     def __init__(self, actor: Actor, data: Any, *, like: Task | None = None, editing: bool = False) -> None:
         initial = {"interval": "10m", "days": "30", "time_zone": actor.time_zone} | (_initial(like) if like else {})
@@ -69,6 +82,8 @@ class TaskForm(forms.Form):
         fields: dict[str, Any] = self.fields
         names = actor.all(Notifier).order_by("name").values_list("name", flat=True)
         fields["notify"].choices = [("", _("Nobody")), *((name, name) for name in names)]
+        if not names:
+            fields["notify"].help_text = _("The team has no notifier yet. An owner can add one under Settings.")
         fields["profile"].queryset = actor.all(Profile).filter(listed=True).only("name").order_by("name")
         if editing:
             fields["lifetime"].choices = [("keep", _("Keep it as it is")), *LIFETIMES]

@@ -4,7 +4,6 @@ from collections import defaultdict
 from datetime import timedelta
 
 from django import forms
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.formats import date_format
@@ -14,7 +13,7 @@ from django.utils.translation import gettext_lazy
 from loops.errors import Refusal
 from loops.teams.spending import local_day, spent_today
 from loops.teams.usage import Report, report
-from loops.web.pages import PageRequest, page, shown_on
+from loops.web.pages import PageRequest, page, page_of, shown_on, status_of
 
 # How many days ago each begins and ends.
 SPANS = (
@@ -39,7 +38,7 @@ def usage(request: PageRequest) -> HttpResponse:
         with shown_on(form):
             shown = report(actor, **form.cleaned_data)
     today = local_day(actor.team)
-    tasks = Paginator(shown.tasks, TASKS_A_PAGE).get_page(request.GET.get("page"))
+    tasks = page_of(request, shown.tasks, TASKS_A_PAGE)
     context = {
         "form": form,
         "report": shown,
@@ -51,7 +50,7 @@ def usage(request: PageRequest) -> HttpResponse:
         "page": tasks,
         "tasks": shown.with_prompts(tasks),
     }
-    return render(request, "board/usage.html", context, status=422 if form.errors else 200)
+    return render(request, "board/usage.html", context, status=status_of(form))
 
 
 def _by_model(shown: Report) -> dict[str, list[int]]:

@@ -11,15 +11,25 @@ from django.utils.translation import gettext_lazy as _
 from loops.db import in_thread
 from loops.later import Later
 from loops.outbound.services import METHODS
-from loops.web.pages import PageRequest, go_to, shown_on
+from loops.web.pages import PageRequest, go_to, posted, shown_on
 
 # htmx keeps the typed secret in place when the form comes back with an error, so no answer has to hold it.
 _SECRET = {"hx-preserve": "true", "autocomplete": "off", "spellcheck": "false", "class": "mono"}
 
 
-class SecretLines(forms.Textarea):
+class Unechoed(forms.Widget):
+    """Readable while it is typed, so that a slip can be mended, and never sent back."""
+
     def format_value(self, value: Any) -> None:
         return None
+
+
+class SecretLine(Unechoed, forms.TextInput):
+    pass
+
+
+class SecretLines(Unechoed, forms.Textarea):
+    pass
 
 
 class MethodBoxes(forms.CheckboxSelectMultiple):
@@ -71,7 +81,7 @@ class ServiceForm(forms.Form):
     )
 
     def __init__(self, request: PageRequest, only: list[str], initial: dict[str, Any]) -> None:
-        super().__init__(request.POST if request.method == "POST" else None, initial=initial)
+        super().__init__(posted(request), initial=initial)
         self.fields = {name: self.fields[name] for name in only}
 
     def given(self) -> dict[str, Any]:
@@ -86,8 +96,8 @@ class NotifierForm(forms.Form):
     name = forms.CharField(label=_("Name"), help_text=_("One word. A task uses it with --notify NAME."))
     url = forms.CharField(
         label=_("Apprise URL"),
-        help_text=_("Stored encrypted and never shown again."),
-        widget=forms.PasswordInput(_SECRET),
+        help_text=_("Where the messages go: see the examples below. Stored encrypted and never shown again."),
+        widget=SecretLine(_SECRET | {"inputmode": "url", "autocapitalize": "none"}),
     )
     default = forms.BooleanField(
         label=_("Make it the team's default"),

@@ -1,7 +1,6 @@
 """The pages of notifiers, and the log of what they sent."""
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
@@ -11,7 +10,7 @@ from loops.later import Later
 from loops.models import Delivery, Notifier, Role
 from loops.notifying import notifiers
 from loops.validation import checked
-from loops.web.pages import PageRequest, go_to, page
+from loops.web.pages import PageRequest, go_to, page, page_of, posted
 from loops.web.reach.forms import NotifierForm, form_page
 
 LIST = "/settings/notifiers"
@@ -19,7 +18,7 @@ LIST = "/settings/notifiers"
 
 def _log(request: PageRequest) -> dict[str, object]:
     rows = request.actor.all(Delivery).prefetch_related("notifier").order_by("-id")
-    return {"page": Paginator(rows, 20).get_page(request.GET.get("page"))}
+    return {"page": page_of(request, rows, 20)}
 
 
 @page()
@@ -33,7 +32,7 @@ def edit(request: PageRequest, pk: int | None = None) -> HttpResponse:
     notifier = None if pk is None else request.actor.find(Notifier, pk)
     default = request.actor.team.default_notifier_id
     initial = {"name": notifier and notifier.name, "default": default == pk}  # a first notifier is the default
-    form = NotifierForm(request.POST if request.method == "POST" else None, initial=initial)
+    form = NotifierForm(posted(request), initial=initial)
     if notifier:
         form.fields["url"].required = False
         form.fields["url"].help_text = _("Leave this empty to keep the stored URL.")

@@ -18,6 +18,7 @@ from loops.text import shorten
 from loops.validation import checked
 from loops.web.pages import PageRequest, go_to, page
 from loops.web.reach.forms import ServiceForm, form_page
+from loops.web.reach.switching import profiles_using
 
 LIST = "/settings/services"
 NEW = "reach/new_service.html"
@@ -77,7 +78,9 @@ def _edit(request: PageRequest, service: HttpService | McpServer, template: str,
         await services.change_service(request.actor, service, change)
         return f"{request.path}?{'dropped' if stored and not service.secret_names else 'saved'}"
 
-    return form_page(request, template, form, save, service=service, back=LIST)
+    return form_page(
+        request, template, form, save, service=service, back=LIST, **profiles_using(request.actor, service)
+    )
 
 
 @page("GET", "POST", role=Role.OWNER)

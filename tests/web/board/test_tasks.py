@@ -4,7 +4,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from loops.models import Chat, Task
-from tests.scheduling.tasks import IDLE, PRICED, costing
+from tests.scheduling.tasks import IDLE, PRICED, costing, records
 from tests.stand_ins.model import fails, finalizes
 
 FORM = {"prompt": "look", "mode": "fixed", "interval": "1d", "lifetime": "chat", "time_zone": "UTC"}
@@ -40,9 +40,9 @@ def test_a_viewer_sees_usage_and_reasons_but_no_controls(api, pages):
     for _ in range(2):
         api.fire(task)
     viewer = pages(api.colleague("viewer"))
-    for path in ("/crontab", f"/tasks/{task['id']}"):
+    for path, usage in (("/crontab", "2/10 turns · 12.5/50 credits"), (f"/tasks/{task['id']}", "of a cap of 50")):
         shown = viewer.get(path).text
-        assert "2/10 turns · 12.5/50 credits" in shown and "Bad key." in shown and "hx-post" not in shown
+        assert usage in shown and "Bad key." in shown and "hx-post" not in shown
     assert viewer.post(f"/tasks/{task['id']}/resume").status_code == 403
 
 
@@ -115,6 +115,8 @@ def test_editing_keeps_the_counts_and_the_expiry(api, pages):
     edited = landed_on(api, pages(api).post(f"/tasks/{task['id']}/edit", data=typed))
     assert (edited["prompt"], edited["turns_used"], edited["expires_at"]) == ("look again", 1, task["expires_at"])
     assert "T09:00:00" in edited["next_fire_at"]
+    history = [each.text for each in records(task, "changed")]
+    assert history == ["Changed the prompt to: look again", "Set the schedule to 0 9 * * *."]
 
 
 def test_the_inbox_is_unread_for_each_member_until_they_open_it(api, pages):
