@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
@@ -56,7 +56,7 @@ class Actor:
     def find(self, model: type[M], pk: Any, *related: str) -> M:
         """The row, if this actor may read it. Another team's is as unknown as one that never was."""
         member, key = self.membership, _as_key(model, pk)
-        if key is not None and (row := _finder(model, related).first(key, member.team_id, member.user_id)):
+        if key is not None and (row := _finder(cast(Any, model), related).first(key, member.team_id, member.user_id)):
             return row
         raise NotFound(_("No such %(thing)s was found.") % {"thing": model._meta.verbose_name})
 

@@ -40,6 +40,11 @@ class Team(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @classmethod
+    def locked(cls, pk: int) -> "Team":
+        """As it is stored. Whoever else locks it waits until this transaction ends."""
+        return cls.objects.select_for_update(no_key=True).get(pk=pk)
+
 
 class Membership(models.Model):
     team = models.ForeignKey(Team, models.CASCADE, related_name="memberships")
@@ -50,6 +55,11 @@ class Membership(models.Model):
     class Meta:
         verbose_name = _("member")
         constraints = [models.UniqueConstraint(fields=["team", "user"], name="one_membership")]
+
+    @property
+    def is_last_owner(self) -> bool:
+        owners = Membership.objects.filter(team_id=self.team_id, role=Role.OWNER).values_list("pk", flat=True)
+        return list(owners[:2]) == [self.pk]
 
     @classmethod
     def readable_by(cls, member: "Membership") -> Q:

@@ -1,5 +1,7 @@
 """Users: making one, and their password, language and time zone."""
 
+from contextlib import suppress
+
 from django.conf import settings
 from django.contrib.auth.password_validation import validate_password
 from django.db import IntegrityError, transaction
@@ -19,12 +21,14 @@ from loops.wording import worded
 _UNMISTAKABLE = "abcdefghjkmnpqrstuvwxyz23456789"
 
 
-def new_user(username: str, password: str) -> User:
+def new_user(username: str, password: str, time_zone: str = "") -> User:
     """Checked, and not saved yet: hashing is slow, so it happens before the transaction."""
     user = User(username=User.normalize_username(username.strip()))
     with about("username"):
         User._meta.get_field("username").clean(user.username, user)
     _set_password(user, password)
+    with suppress(Refusal):  # the browser's guess, which nobody typed
+        user.time_zone = zone(time_zone).key
     return user
 
 

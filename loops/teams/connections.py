@@ -1,6 +1,7 @@
 """A team's model connections, and which one a run uses."""
 
 import os
+import re
 from decimal import Decimal
 from typing import Annotated, Any
 
@@ -15,12 +16,14 @@ from loops.errors import Conflict, Refusal
 from loops.llm.types import Endpoint, Prices, Wire
 from loops.models import Connection, Profile, Role, Team
 from loops.outbound.addresses import check_url, parse_url
+from loops.outbound.redaction import secrets_by_name
 from loops.statements import Select
 from loops.teams.audit import audit
 from loops.validation import FieldRefusal, about, checked
 
 ENVIRONMENT = "environment"
 Price = Annotated[Decimal, Field(ge=0, le=100_000, decimal_places=8)]
+_ROUTE = re.compile(r"/(chat/completions|responses)/?$")
 _learned_of_environment: dict[str, Any] = {}
 
 
@@ -50,7 +53,7 @@ def drafted(actor: Actor, given: dict[str, Any], connection: Connection | None =
     actor.require(Role.OWNER)
     fields = checked(ConnectionFields, (fields_of(connection) if connection else {}) | given)
     connection = connection or Connection(team=actor.team)
-    fields.base_url = fields.base_url.removesuffix("/chat/completions")  # as providers' examples give it
+    fields.base_url = _ROUTE.sub("", fields.base_url)  # as providers' examples give it
     if fields.wire != "demo" and not _is_plain_url(fields.base_url):
         raise FieldRefusal({"base_url": _("Use an address such as https://api.example.com/v1, with no key in it.")})
     if fields.api_key and not (fields.api_key.isascii() and fields.api_key.isprintable()):
@@ -68,7 +71,7 @@ def drafted(actor: Actor, given: dict[str, Any], connection: Connection | None =
     if (fields.base_url, fields.model, fields.wire) != (connection.base_url, connection.model, connection.wire):
         connection.learned = {}
     if fields.api_key is not None:
-        connection.api_key = fields.api_key
+        connection.api_key = fields.api_key.removeprefix("Bearer ")
     connection.fallback_id = fields.fallback
     for name, value in fields.model_dump(exclude={"api_key", "fallback"}).items():
         setattr(connection, name, value)
@@ -80,7 +83,8 @@ def _is_plain_url(url: str) -> bool:
         parsed = parse_url(url)
     except Refusal:
         return False
-    return url.isprintable() and parsed.raw_user is None and parsed.raw_password is None
+    has_login = parsed.raw_user is not None or parsed.raw_password is not None
+    return url.isprintable() and not has_login and not any(secrets_by_name(parsed.query))  # every member sees it
 
 
 async def check_place(draft: Connection) -> None:
@@ -97,9 +101,18 @@ async def save_connection(actor: Actor, draft: Connection) -> None:
 
 def store_connection(actor: Actor, draft: Connection) -> None:
     with writing():
+        old_key = Connection.objects.filter(pk=draft.pk).values_list("sealed_api_key", flat=True).first() or ""
         draft.save()
-        template = gettext_noop("Saved the connection %(name)s, to the model %(model)s.")
-        audit(actor, template, name=draft.name, model=draft.model)
+        if draft.wire == "demo":
+            return audit(actor, gettext_noop("Added the demo model."))
+        template = gettext_noop("Saved the connection %(name)s, to the model %(model)s at %(url)s.")
+        audit(actor, template, name=draft.name, model=draft.model, url=draft.base_url)
+        if draft.sealed_api_key != old_key:
+            stored, removed = (
+                gettext_noop("Stored a new key for %(name)s."),
+                gettext_noop("Removed the key of %(name)s."),
+            )
+            audit(actor, stored if draft.sealed_api_key else removed, name=draft.name)
 
 
 def delete_connection(actor: Actor, connection: Connection) -> None:

@@ -30,9 +30,9 @@ def claim(secret: str, username: str, password: str, team_name: str, time_zone: 
     with writing():
         hold(Lock.MIGRATING)  # the lock on the install as a whole: of two claims, the second finds the link used
         require_link(secret)
-        known = User.objects.filter(username=user.username).first()
+        known = User.objects.filter(username__iexact=user.username).first()
         if known and not known.has_usable_password():
-            known.password, user = user.password, known
+            known.username, known.password, user = user.username, user.password, known
         user.is_superuser = True
         store_user(user)
         if Team.objects.filter(name=team_name).exists():

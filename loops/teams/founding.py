@@ -6,13 +6,14 @@ from django.utils.translation import gettext_noop
 from loops.access import Actor
 from loops.db import writing
 from loops.errors import Forbidden
-from loops.models import Membership, Role, Team, User
+from loops.models import AuditEntry, Membership, Role, Team, User
 from loops.profiles.starters import add_starters
 from loops.scheduling.timetable import zone
 from loops.teams.audit import audit
-from loops.teams.members import require_other_owner
+from loops.teams.members import step_down
 from loops.teams.settings import free_name
 from loops.validation import about
+from loops.wording import worded
 
 
 def found_team(name: str, user: User, time_zone: str = "UTC") -> Actor:
@@ -43,11 +44,16 @@ def enrol(user_name: str, team_name: str, role: str | None = None) -> Actor:
     with about("user"):
         User._meta.get_field("username").clean(user_name, None)
     with writing():
-        user = User.objects.filter(username=user_name).first() or User.objects.create_user(user_name)
+        user = User.objects.filter(username__iexact=user_name).first() or User.objects.create_user(user_name)
         known = Membership.objects.filter(user=user, team__name=team_name).first()
         if known and role not in (None, Role.OWNER):
-            require_other_owner(known)
+            step_down(known)
         team = Team.objects.filter(name=team_name).first() or found_team(team_name, user).team
         changes = {"role": role} if role else {}
-        member, _new = Membership.objects.update_or_create(changes, {"role": role or Role.OWNER}, team=team, user=user)
+        member, new = Membership.objects.update_or_create(changes, {"role": role or Role.OWNER}, team=team, user=user)
+        if new or (known and known.role != member.role):
+            gave = worded(
+                gettext_noop("Gave %(name)s the role %(role)s."), name=user.username, role=worded(str(member.role))
+            )
+            AuditEntry.objects.create(team=team, wording=gave)
         return Actor(member)

@@ -13,12 +13,13 @@ from loops.teams.audit import audit
 from loops.wording import worded
 
 
-def require_other_owner(member: Membership) -> None:
+def step_down(member: Membership) -> None:
     """Call it inside the transaction. The team's row is locked, so that two owners cannot both leave at once."""
-    Team.objects.select_for_update(no_key=True).get(pk=member.team_id)
-    owners = Membership.objects.filter(team_id=member.team_id, role=Role.OWNER).values_list("pk", flat=True)
-    if list(owners[:2]) == [member.pk]:
+    Team.locked(member.team_id)
+    if member.is_last_owner:
         raise Conflict(_("A team needs an owner. Make another member an owner first."), "last_owner")
+    # With the links that they made, a former owner could come back as one.
+    Invitation.objects.filter(team_id=member.team_id, author_id=member.user_id).delete()
 
 
 def change_role(actor: Actor, member: Membership, role: Role) -> Membership:
@@ -26,7 +27,7 @@ def change_role(actor: Actor, member: Membership, role: Role) -> Membership:
     if role != member.role:
         with writing():
             if role != Role.OWNER:
-                _step_down(member)
+                step_down(member)
             Membership.objects.filter(pk=member.pk).update(role=role)
             template = gettext_noop("Gave %(name)s the role %(role)s.")
             audit(actor, template, name=member.user.username, role=worded(role.value))
@@ -41,15 +42,9 @@ def remove_member(actor: Actor, member: Membership) -> None:
         actor.require(Role.OWNER)
     name = member.user.username
     with writing():
-        _step_down(member)
+        step_down(member)
         Membership.objects.filter(pk=member.pk).delete()
         audit(actor, gettext_noop("Left the team.") if leaving else gettext_noop("Removed %(name)s."), name=name)
         why = worded(gettext_noop("%(name)s, who made it, is no longer in the team."), name=name)
         pause_tasks_of(member.team_id, member.user, why)
         live.publish(live.members(member.team_id), "members")
-
-
-def _step_down(member: Membership) -> None:
-    """With the links that they made, a former owner could come back as one."""
-    require_other_owner(member)
-    Invitation.objects.filter(team_id=member.team_id, author=member.user).delete()

@@ -54,6 +54,15 @@ def speak_to(actor: Actor, browser_language: str = "") -> None:
         translation.activate(language)
 
 
+def recognise(request: Any) -> Actor | None:
+    """Sets `request.actor`, and their language and zone, if the session is a member's."""
+    if not (request.user.is_authenticated and (actor := actor_for(request.user, request.session.get("team")))):
+        return None
+    request.actor = actor
+    speak_to(actor)
+    return actor
+
+
 def open_page(*methods: str) -> Callable[[View], View]:
     """A view for anyone, signed in or not."""
     methods = methods or ("GET",)
@@ -80,10 +89,8 @@ def page(*methods: str, role: Role = Role.VIEWER) -> Callable[[View], View]:
         def guarded(request: PageRequest, **arguments: Any) -> HttpResponseBase:
             if not request.user.is_authenticated:
                 return to_login(request)
-            if not (actor := actor_for(request.user, request.session.get("team"))):
+            if not (actor := recognise(request)):
                 return go_to(request, "/teams")
-            request.actor = actor
-            speak_to(actor)
             actor.require(role)
             return view(request, **arguments)
 
@@ -155,6 +162,8 @@ class PageMiddleware:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if not request.path.startswith(FOR_PROGRAMS) and hasattr(request, "user"):
+        recognise(request)
     return refused(request, NotFound(_("There is nothing at this address.")))
 
 

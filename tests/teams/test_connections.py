@@ -25,6 +25,20 @@ def test_the_welcome_saves_a_default_model_and_opens_a_chat(api, pages, models):
         assert model.name in shown and KEY not in shown
 
 
+def test_a_key_in_the_address_is_refused_and_a_change_of_key_or_address_is_audited(api, models):
+    model, given = models.model(), {"name": "main", "model": "m"}
+    for url in (f"{model.base_url}?api-key={KEY}", model.base_url.replace("//", f"//me:{KEY}@")):
+        assert api.request("POST", "/connections", json=given | {"base_url": url}).status_code == 422
+    made = api.post("/connections", base_url=f"{model.base_url}?api-version=1", api_key=f"Bearer {KEY}", **given)
+    assert Connection.objects.get().api_key == KEY
+    api.patch(f"/connections/{made['id']}", base_url=f"{model.base_url}/responses/")
+    assert [each["text"] for each in api.items("/audit")[:3]] == [
+        "Removed the key of main.",
+        f"Saved the connection main, to the model m at {model.base_url}.",
+        "Stored a new key for main.",
+    ]
+
+
 def test_a_local_preset_starts_free_and_with_few_requests_at_once(api, pages):
     shown = pages(api).get("/welcome?provider=ollama").text
     assert 'name="input_price" value="0"' in shown and 'name="concurrency" value="2"' in shown

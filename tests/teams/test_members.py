@@ -38,6 +38,20 @@ def test_an_invitation_admits_one_person_with_its_role(api, pages, visitor):
     assert api.items("/audit")[0]["text"] == f"Joined with the role viewer, invited by {api.actor.user.username}."
 
 
+@pytest.mark.parametrize(("guess", "kept"), [("America/New_York", "America/New_York"), ("Etc/Unknown", "")])
+def test_a_newcomer_gets_times_in_their_browsers_zone(api, visitor, guess, kept):
+    visitor().post(api.post("/invitations")["url"], data=newcomer() | {"time_zone": guess})
+    assert User.objects.get(username="bo").time_zone == kept
+
+
+def test_the_command_that_demotes_an_owner_ends_their_invitations_and_is_audited(api):
+    other = api.colleague("owner")
+    other.post("/invitations", role="owner")
+    enrol(other.actor.user.username.upper(), api.actor.team.name, "viewer")
+    assert api.items("/invitations") == []
+    assert api.items("/audit")[0]["text"] == f"Gave {other.actor.user.username} the role viewer."
+
+
 def test_a_user_of_another_team_joins_with_their_account(api, pages):
     guest = api.stranger()
     client = pages(guest)

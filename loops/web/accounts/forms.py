@@ -55,6 +55,10 @@ class NewUserForm(NewPasswordForm):
     )
 
 
+class JoinForm(NewUserForm):
+    time_zone = forms.CharField(required=False, widget=forms.HiddenInput({"data-time-zone": True}))
+
+
 class PasswordForm(NewPasswordForm):
     field_order = ["current"]
     current = SecretField(label=_("Current password"), strip=False, autocomplete="current-password")

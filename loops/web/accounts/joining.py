@@ -11,17 +11,16 @@ from loops.errors import NotFound
 from loops.models import Membership, User
 from loops.teams import first_start, founding, invitations
 from loops.teams.accounts import new_user
-from loops.web.accounts.forms import ClaimForm, NewTeamForm, NewUserForm
+from loops.web.accounts.forms import ClaimForm, JoinForm, NewTeamForm
 from loops.web.accounts.signing import sign_in
 from loops.web.pages import (
     PageRequest,
-    actor_for,
     go_to,
     open_page,
     page,
     posted,
+    recognise,
     shown_on,
-    speak_to,
     status_of,
     to_login,
 )
@@ -53,12 +52,14 @@ def join(request: PageRequest, secret: str) -> HttpResponse:
     invitation = invitations.open_invitation(secret)
     if isinstance(request.user, User) and request.method == "POST":
         return _enter(request, invitations.accept(invitation, request.user))
-    form = NewUserForm(posted(request))
+    form = JoinForm(posted(request))
     if form.is_valid():
         with shown_on(form):
-            user = new_user(form.cleaned_data["username"], form.cleaned_data["password"])
+            user = new_user(*(form.cleaned_data[name] for name in ("username", "password", "time_zone")))
             return _enter(request, invitations.accept(invitation, user))
-    return render(request, "accounts/join.html", {"form": form, "invitation": invitation}, status=status_of(form))
+    is_member = invitation.team.memberships.filter(user=request.user.pk or 0).exists()
+    context = {"form": form, "invitation": invitation, "is_member": is_member}
+    return render(request, "accounts/join.html", context, status=status_of(form))
 
 
 @open_page("GET", "POST")
@@ -66,9 +67,7 @@ def teams(request: PageRequest) -> HttpResponse:
     """The one page that a user with no team can open."""
     if not isinstance(user := request.user, User):
         return to_login(request)
-    if actor := actor_for(user, request.session.get("team")):
-        request.actor = actor
-        speak_to(actor)
+    actor = recognise(request)
     form = NewTeamForm(posted(request))
     if form.is_bound:
         founding.require_operator(user)

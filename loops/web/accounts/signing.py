@@ -13,7 +13,7 @@ from django.views.decorators.cache import never_cache
 from loops.models import Chat, User
 from loops.teams.connections import find_endpoint
 from loops.teams.first_start import claim_path
-from loops.web.pages import PageRequest, actor_for, open_page, posted, status_of
+from loops.web.pages import PageRequest, open_page, posted, recognise, status_of
 
 
 class LoginForm(AuthenticationForm):
@@ -30,7 +30,7 @@ def sign_in(request: PageRequest, user: User) -> None:
 def home(request: PageRequest) -> HttpResponse:
     if not request.user.is_authenticated:
         return redirect("/login") if User.objects.exists() else render(request, "accounts/unclaimed.html")
-    if not (actor := actor_for(request.user, request.session.get("team"))):
+    if not (actor := recognise(request)):
         return redirect("/teams")
     has_begun = actor.team.default_connection_id or actor.all(Chat).exists() or find_endpoint(actor.team)
     return redirect("/welcome" if actor.is_owner and not has_begun else "/chats")

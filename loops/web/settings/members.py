@@ -1,6 +1,7 @@
 """The team's members and its open invitations."""
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -40,6 +41,7 @@ def members(request: PageRequest) -> HttpResponse:
         "roles": ROLES,
         "form": form,
         "link": link,
+        "link_is_local": not settings.PUBLIC_URL,
     }
     return render(request, "settings/members.html", context, status=status_of(form))
 
