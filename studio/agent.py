@@ -7,6 +7,7 @@ from loops.engine.job import AgentJob, CannotRun
 from loops.llm.types import Message as Said
 from loops.models import Preset
 from loops.profiles.settings import ProfileSettings
+from loops.teams.connections import find_endpoint
 from loops.text import shorten
 from loops.tools.context import ToolContext
 from studio import briefing, evidence
@@ -24,7 +25,8 @@ class StudioJob(DraftJob, AgentJob):
         if not (turn := Turn.objects.select_related("draft").filter(run=self.run).first()):
             raise CannotRun(GONE, "draft_gone")
         self.desk = Desk(actor, turn)
-        self.settings = SETTINGS
+        connection = None if find_endpoint(actor.team) else turn.draft.after.connection  # for a team with no default
+        self.settings = SETTINGS.model_copy(update={"connection": connection})
         self.has_evidence = evidence.has_any(actor, turn.draft)
         self.scene = Scene(
             briefing.request(actor, turn),

@@ -43,16 +43,12 @@ class ImprovementOut(Schema):
     passed: bool
     message: str | None
     max_credits: Credits = Field(validation_alias="cap")
-    credits: Credits
+    credits: Credits = Field(validation_alias="spent")
     best_replay: int | None = Field(validation_alias="best_id")
 
     @staticmethod
     def resolve_message(improvement: Improvement) -> str | None:
         return english(improvement.why) if improvement.why else None
-
-    @staticmethod
-    def resolve_credits(improvement: Improvement) -> int:
-        return improving.spent(improvement)
 
 
 class DraftRow(Schema):

@@ -7,6 +7,7 @@ import orjson
 from pydantic import BaseModel
 
 from loops.access import Actor
+from loops.models import Connection, Preset
 from loops.profiles.labels import LINKS
 from loops.text import shorten
 from studio import evidence, scores
@@ -26,8 +27,8 @@ def describe(actor: Actor, draft: Draft) -> str:
     settings = draft.after
     lines = ["The draft's fields:", *_fields(settings)]
     for name, model in LINKS.items():
-        if names := list(actor.all(model).order_by("pk").values_list("pk", "name")[:MAX_LISTED]):
-            lines.append(f"Choices for {name}: null (the default), " + ", ".join(f"{pk} ({n})" for pk, n in names))
+        if choices := [f"{row.pk} ({_about(row)})" for row in actor.all(model).order_by("pk")[:MAX_LISTED]]:
+            lines.append(f"Choices for {name}: null (the default), {', '.join(choices)}")
     switches = [(each, settings.is_on(each.namespace, each.verb, each.default)) for each in all_switches(actor.team)]
     if on := [f"tools.{each.namespace}.{each.verb}" for each, is_on in switches if is_on]:
         lines.append(f"Tools that are true: {', '.join(on)}")
@@ -37,6 +38,12 @@ def describe(actor: Actor, draft: Draft) -> str:
     if source := evidence.readable_runs(actor, draft).filter(pk=draft.source_id or 0).first():
         lines.append(f"The user came from this run, which run_read shows: {_json(evidence.summary(source))}")
     return "\n".join(lines)
+
+
+def _about(row: Connection | Preset) -> str:
+    if isinstance(row, Connection) and row.input_price is not None:
+        return f"{row.name}, US${row.input_price.normalize():f} per million input tokens"
+    return row.name
 
 
 def _fields(settings: BaseModel, prefix: str = "") -> Iterator[str]:

@@ -20,7 +20,7 @@ from studio.models import Case
 
 MAX_CASES = 50
 _UNSWITCHED = ("finalize", "schedule_wakeup", "loop_stop", "notify")
-_ORIGINAL = ("status", "rounds", "microcredits", "input_tokens", "cached_tokens", "output_tokens")
+_ORIGINAL = ("status", "reason", "rounds", "microcredits", "input_tokens", "cached_tokens", "output_tokens")
 
 
 def cases_of(actor: Actor, profile_id: int | None) -> QuerySet[Case]:

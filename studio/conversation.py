@@ -6,7 +6,7 @@ from loops.access import Actor
 from loops.engine.queue import enqueue
 from loops.models import Run
 from loops.validation import FieldRefusal
-from studio.drafts import working_on
+from studio.drafts import lane_of, working_on
 from studio.models import Draft, Improvement, Turn
 
 MAX_REQUEST = 20_000
@@ -29,7 +29,7 @@ def add_turn(draft: Draft, text: str, improvement: Improvement | None = None) ->
         draft.team,
         Run.Kind.STUDIO,
         author_id=draft.author_id,
-        lane=f"studio.{draft.pk}",
+        lane=lane_of(draft),
         attended=not improvement,
         input={"draft": draft.pk, "improvement": improvement and improvement.pk},
     )

@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from loops import live
 from loops.access import Actor
-from loops.chat.turn import settings_for
+from loops.chat.turn import settings_for, version_for
 from loops.db import writing
 from loops.engine.closing import cancel
 from loops.errors import Conflict, Refusal
@@ -23,30 +24,59 @@ def group(draft_id: int) -> str:
     return f"draft.{draft_id}"
 
 
+def lane_of(draft: Draft) -> str:
+    """Its requests, and all the runs of its improvements, go one at a time."""
+    return f"studio.{draft.pk}"
+
+
 def tell_page(draft_id: int) -> None:
     live.publish(group(draft_id), "draft")
+
+
+def profile_of(run: Run | None) -> Profile | None:
+    """A run's version is recorded only when it ends."""
+    version = run and (run.version or (version_for(run.chat) if run.chat else None))
+    return version.profile if version else None
+
+
+def resume_draft(actor: Actor, profile: Profile | None = None, source: Run | None = None) -> Draft:
+    """`open_draft`, unless the actor has an open one of that profile, or a blank one when there is no profile."""
+    actor.require(Role.EDITOR)
+    own = actor.all(Draft)
+    if source and (draft := own.filter(pk=source.input.get("draft", 0)).first()):  # one of the studio's own runs
+        return draft
+    profile = profile or profile_of(source)
+    own = own.filter(profile=profile, status=Draft.Status.OPEN).order_by("updated_at")
+    if not (draft := (own if profile else own.filter(turns=None)).last()):
+        return open_draft(actor, profile, source)
+    with locked(draft.pk) as draft:
+        if draft.is_open and not (draft.steps.exists() or open_runs(draft).exists()):  # it has nothing to merge
+            for name, value in _beginning(profile, source).items():
+                setattr(draft, name, value)
+        draft.source, draft.updated_at = source or draft.source, timezone.now()
+        draft.save()
+    return draft
 
 
 def open_draft(actor: Actor, profile: Profile | None = None, source: Run | None = None) -> Draft:
     """A draft of the profile, or of the one that `source` ran on. With neither, it will make a new profile."""
     actor.require(Role.EDITOR)
-    profile = profile or (source.version.profile if source and source.version else None)
+    profile = profile or profile_of(source)
+    with writing():
+        return Draft.objects.create(
+            team=actor.team, author=actor.user, profile=profile, source=source, **_beginning(profile, source)
+        )
+
+
+def _beginning(profile: Profile | None, source: Run | None) -> dict[str, Any]:
     if profile:
         settings = settings_of(profile)
     elif source and source.chat:
         settings = settings_for(source.chat, None).model_copy(update={"tools": default_settings().tools})
     else:
         settings = default_settings()
-    with writing():
-        return Draft.objects.create(
-            team=actor.team,
-            author=actor.user,
-            profile=profile,
-            source=source,
-            based_on=profile.current.number if profile and profile.current else None,
-            base=settings.model_dump(),
-            settings=settings.model_dump(),
-        )
+    based_on = profile.current.number if profile and profile.current else None
+    return {"based_on": based_on, "base": settings.model_dump(), "settings": settings.model_dump()}
 
 
 @contextmanager

@@ -22,7 +22,9 @@ def recent_runs(actor: Actor, profile_id: int | None) -> QuerySet[Run]:
     """Sought among the profile's newest runs, which its index finds without reading the rest of the team's."""
     newest = Run.objects.filter(version__profile_id=profile_id or 0).order_by("-pk").values("pk")[:SEARCHED]
     runs = actor.all(Run).filter(pk__in=newest, kind__in=REAL_KINDS).exclude(status__in=Run.OPEN)
-    return runs.select_related("version").defer("input", "version__settings").order_by("-pk")[:RECENT]
+    return (
+        runs.select_related("version", "question", "task").defer("input", "version__settings").order_by("-pk")[:RECENT]
+    )
 
 
 def readable_runs(actor: Actor, draft: Draft) -> QuerySet[Run]:

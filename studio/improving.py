@@ -6,14 +6,11 @@ so a restart can only interrupt a run, and that ends the improvement visibly.
 
 from decimal import Decimal
 
-from django.db.models import Q, Sum
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from loops.access import Actor
-from loops.agent.guards import Outcome
 from loops.credits import as_text, to_micro
-from loops.engine.outcomes import Explained
 from loops.errors import Refusal
 from loops.models import Charge, Membership, Role, Run
 from loops.profiles.settings import ProfileSettings
@@ -25,8 +22,8 @@ from studio.conversation import add_turn, checked_text
 from studio.drafts import cancel_runs, locked, working_on
 from studio.editing import begin_step, store
 from studio.expectations import is_telling
-from studio.models import Draft, Improvement, Result
-from studio.replays import add_replay, cases_to_replay
+from studio.models import Draft, Improvement
+from studio.replays import add_replay, cases_to_replay, likely_cost
 
 MAX_ATTEMPTS = 8
 MAX_CAP = 1_000_000
@@ -48,44 +45,31 @@ def improve(actor: Actor, draft: Draft, goal: str, max_credits: Decimal) -> Impr
         cases = cases_to_replay(actor, draft)
         if not any(any(case.expectations.values()) for case in cases):
             raise Refusal(_("Give at least one test case an expectation, so that there is something to pass."))
-        improvement = Improvement.objects.create(draft=draft, goal=goal, cap=to_micro(max_credits))
+        if (cap := to_micro(max_credits)) < (cost := likely_cost(draft, cases)):
+            message = _("The first replay alone is likely to cost %(credits)s credits. Give a higher cap.")
+            raise FieldRefusal({"max_credits": message % {"credits": as_text(cost)}})
+        improvement = Improvement.objects.create(draft=draft, goal=goal, cap=cap)
         add_replay(draft, cases, improvement)
     return improvement
 
 
-def spent(improvement: Improvement) -> int:
-    """In micro-credits, with what its running runs have been charged so far."""
-    replayed = Result.objects.filter(replay__improvement=improvement).values("run")
-    charges = Charge.objects.filter(Q(run_id__in=replayed) | Q(run_id__in=improvement.turns.values("run")))
-    return int(charges.aggregate(total=Sum("microcredits"))["total"] or 0)
-
-
-def _over_cap(improvement: Improvement) -> Wording | None:
-    if spent(improvement) < improvement.cap:
-        return None
-    return worded(gettext_noop("It reached its cap of %(cap)s credits."), cap=as_text(improvement.cap))
-
-
-def admit(improvement_id: int) -> Outcome | None:
-    """No run starts once its improvement has ended or reached its cap."""
-    improvement = Improvement.objects.filter(pk=improvement_id, running=True).first()
-    if why := _over_cap(improvement) if improvement else worded(gettext_noop("The improvement ended before this run.")):
-        return Explained("cancelled", "improvement_ended", why=why)
-    return None
-
-
 def advance(improvement_id: int, run: Run) -> None:
-    """Takes the next step, in the transaction that ends one of its runs."""
-    running = Improvement.objects.filter(pk=improvement_id, running=True)
-    if not running.exists():
+    """Counts what the run cost and takes the next step, in the transaction that ends it."""
+    stored = Improvement.objects.filter(pk=improvement_id)
+    if not stored.exists():
         return
     with locked(run.input["draft"]) as draft:
-        if improvement := running.first():
-            actor = author_of(draft)
-            if not (actor and is_telling(run)):
-                _end(draft, improvement, run.why or _STOPPED)
-            elif why := (_replay_patch if run.kind == Run.Kind.STUDIO else _judge)(actor, draft, improvement):
-                _end(draft, improvement, why)
+        improvement = stored.get()
+        for microcredits in Charge.objects.filter(run_id=run.pk).values_list("microcredits", flat=True):
+            improvement.pay(microcredits)
+        improvement.save()
+        if not improvement.running:
+            return
+        actor = author_of(draft)
+        if not (actor and is_telling(run)):
+            _end(draft, improvement, run.why or _STOPPED)
+        elif why := (_replay_patch if run.kind == Run.Kind.STUDIO else _judge)(actor, draft, improvement):
+            _end(draft, improvement, why)
 
 
 def _replay_patch(actor: Actor, draft: Draft, improvement: Improvement) -> Wording | None:
@@ -93,7 +77,7 @@ def _replay_patch(actor: Actor, draft: Draft, improvement: Improvement) -> Wordi
         return worded(gettext_noop("The studio found nothing new to try."))
     if not (cases := list(cases_of(actor, draft.profile_id))):
         return _NO_CASES
-    if why := _over_cap(improvement):
+    if why := improvement.shortfall():
         return why
     made = add_replay(draft, cases, improvement)
     # A draft that is back at the current profile reuses its runs, so no run's end would come to judge it.
@@ -113,7 +97,7 @@ def _judge(actor: Actor, draft: Draft, improvement: Improvement) -> Wording | No
         return _NO_CASES
     if attempts >= MAX_ATTEMPTS:
         return worded(gettext_noop("It gave up after %(count)s attempts."), count=attempts)
-    if not (why := _over_cap(improvement)):
+    if not (why := improvement.shortfall()):
         add_turn(draft, improvement.goal, improvement)
     return why
 

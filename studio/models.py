@@ -1,15 +1,13 @@
-from typing import Any
-
 from django.db import models
 from django.db.models import Q
-from django.db.models.signals import post_delete
-from django.dispatch import receiver
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
 
+from loops.credits import as_text
 from loops.models import Chat, Membership, Profile, Run, TeamOwned, User
 from loops.profiles.settings import ProfileSettings
-from loops.wording import translated
+from loops.wording import Wording, translated, worded
 
 
 class Draft(TeamOwned):
@@ -60,6 +58,8 @@ class Improvement(models.Model):
     draft = models.ForeignKey(Draft, models.CASCADE, related_name="improvements")
     goal = models.TextField()
     cap = models.BigIntegerField()  # micro-credits
+    spent = models.BigIntegerField(default=0)  # by its ended runs, some of which may have been deleted since
+    dearest = models.BigIntegerField(default=0)  # of their requests: what the next is expected to cost
     running = models.BooleanField(default=True)
     passed = models.BooleanField(default=False)
     why = models.JSONField(null=True)  # a wording: why it ended
@@ -68,6 +68,17 @@ class Improvement(models.Model):
     @property
     def why_text(self) -> str:
         return translated(self.why) if self.why else ""
+
+    def pay(self, microcredits: int) -> None:
+        """Counts one request."""
+        self.spent += microcredits
+        self.dearest = max(self.dearest, microcredits)
+
+    def shortfall(self) -> Wording | None:
+        """Why no further request may be sent, if that is so."""
+        if self.spent + self.dearest <= self.cap:
+            return None
+        return worded(gettext_noop("One more request would pass the cap of %(cap)s credits."), cap=as_text(self.cap))
 
 
 class Turn(models.Model):
@@ -133,10 +144,3 @@ class Result(models.Model):
     side = models.CharField(max_length=10)  # current or proposed
     run = models.ForeignKey(Run, models.CASCADE, related_name="+")
     called = models.JSONField(default=list)  # the tools that the run called
-
-
-@receiver(post_delete, sender=Trial)
-@receiver(post_delete, sender=Result)
-def _forget_run(instance: Trial | Result, **signal: Any) -> None:
-    """Its trace quotes a chat, so it goes with that chat. An open run is left to end, since others wait for that."""
-    Run.objects.filter(pk=instance.run_id).exclude(status__in=Run.OPEN).delete()

@@ -2,6 +2,8 @@
 
 from typing import cast
 
+from django.db import transaction
+
 from loops.access import Actor
 from loops.agent.guards import Outcome
 from loops.agent.tool import Tool
@@ -15,9 +17,11 @@ from loops.profiles.settings import ProfileSettings
 from loops.story.sheet import Sheet
 from loops.tools.context import ToolContext
 from studio import recording
+from studio.forgetting import forget_if_orphaned
 from studio.job import GONE, DraftJob
 from studio.models import Case, Result, Trial
-from studio.sandbox import MarkedTrace, Sandbox
+from studio.sandbox import Sandbox
+from studio.taps import Marked
 
 NO_CHAT = -1  # the id of a chat that is never stored, in which every look-up finds nothing
 
@@ -47,7 +51,11 @@ class Rehearsal(DraftJob, ChatJob):
         return [self.sandbox.enclose(tool) for tool in await super().tools(context)]
 
     async def perform(self, trace: Trace) -> Outcome:
-        return await super().perform(cast(Trace, MarkedTrace(trace, self.sandbox)))
+        return await super().perform(cast(Trace, Marked(trace, self.sandbox)))
+
+    def commit(self, outcome: Outcome) -> None:
+        super().commit(outcome)
+        transaction.on_commit(lambda: forget_if_orphaned(self.run.pk), robust=True)
 
 
 class TrialJob(Rehearsal):

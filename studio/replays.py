@@ -1,6 +1,7 @@
 """Running the current profile and the draft on the profile's test cases."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -8,35 +9,40 @@ from loops.access import Actor
 from loops.engine.queue import enqueue
 from loops.errors import Conflict, Refusal
 from loops.llm import prices
-from loops.llm.types import Usage
+from loops.llm.types import Endpoint, Usage
 from loops.models import Run
 from loops.profiles.settings import ProfileSettings
 from loops.profiles.versions import changes, settings_of
 from loops.teams.connections import find_endpoint
 from loops.teams.spending import require_credit
 from studio.cases import cases_of
-from studio.drafts import working_on
+from studio.drafts import lane_of, working_on
 from studio.models import Case, Draft, Improvement, Replay, Result
 
-AT_ONCE = 2  # also the most runs that can be in flight when an improvement reaches its cap
+AT_ONCE = 2
 _UNKNOWN_USAGE = Usage(3000, 0, 300)  # stands in for an original run that used nothing
 
 
-def _sides(draft: Draft) -> dict[str, ProfileSettings]:
+def sides_of(draft: Draft) -> dict[str, ProfileSettings]:
     """A draft that changes nothing needs no runs of its own."""
     current = settings_of(draft.profile) if draft.profile else draft.before
     return {"current": current} | ({"proposed": draft.after} if changes(current, draft.after) else {})
 
 
 def likely_cost(draft: Draft, cases: Iterable[Case]) -> int:
-    """In micro-credits: the tokens of the original runs, at the prices of each side's connection."""
-    total = 0
-    for endpoint in filter(None, (find_endpoint(draft.team, each.connection) for each in _sides(draft).values())):
-        for original in (case.original for case in cases):
-            usage = Usage(original["input_tokens"], original["cached_tokens"], original["output_tokens"])
-            priced = prices.charge(endpoint, usage if usage.input_tokens else _UNKNOWN_USAGE)
-            total += (priced.price_source == "estimate" and original["microcredits"]) or priced.microcredits
-    return total
+    """In micro-credits: the tokens of the original runs, at each side's prices and for the rounds that it may take."""
+    originals = [case.original for case in cases]
+    sides = ((find_endpoint(draft.team, each.connection), each.max_rounds) for each in sides_of(draft).values())
+    return sum(_cost(original, endpoint, limit) for endpoint, limit in sides if endpoint for original in originals)
+
+
+def _cost(original: dict[str, Any], endpoint: Endpoint, max_rounds: int) -> int:
+    """A run that was ended by its round limit is expected to use up a higher one too."""
+    usage = Usage(original["input_tokens"], original["cached_tokens"], original["output_tokens"])
+    priced = prices.charge(endpoint, usage if usage.input_tokens else _UNKNOWN_USAGE)
+    cost = (priced.price_source == "estimate" and original["microcredits"]) or priced.microcredits
+    took = original["rounds"] or 1
+    return cost * (max_rounds if original["reason"] == "max_rounds" else min(took, max_rounds)) // took
 
 
 def cases_to_replay(actor: Actor, draft: Draft) -> list[Case]:
@@ -55,7 +61,7 @@ def replay(actor: Actor, draft: Draft) -> Replay:
 
 def add_replay(draft: Draft, cases: list[Case], improvement: Improvement | None = None) -> Replay:
     """On a locked draft. An improvement runs the current profile once, and its later replays reuse those runs."""
-    sides = _sides(draft)
+    sides = sides_of(draft)
     current = sides["current"].model_dump()
     made = Replay.objects.create(draft=draft, improvement=improvement, current=current, proposed=draft.settings)
     earlier = Result.objects.filter(replay__improvement=improvement, side="current").select_related("replay")
@@ -67,7 +73,8 @@ def add_replay(draft: Draft, cases: list[Case], improvement: Improvement | None 
             if shared and (side == "current" or side not in sides):
                 run_id, called = shared.run_id, shared.called
             else:
-                lane, queued = f"replay.{draft.pk}.{queued % AT_ONCE}", queued + 1
+                lane = lane_of(draft) if improvement else f"replay.{draft.pk}.{queued % AT_ONCE}"
+                queued += 1
                 run = enqueue(draft.team, Run.Kind.REPLAY, author_id=draft.author_id, lane=lane, input=given)
                 run_id, called = run.pk, []
             shared = Result.objects.create(replay=made, case=case, side=side, run_id=run_id, called=called)

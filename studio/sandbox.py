@@ -1,10 +1,9 @@
-"""The tools of a trial or replay: recorded calls are answered, the world is never acted on, and the trace says so."""
+"""The tools of a trial or replay: recorded calls are answered, and the world is never acted on."""
 
 from dataclasses import replace
 from typing import Any
 
 from loops.agent.tool import Arguments, Effect, Tool, ToolError
-from loops.engine.trace import Trace
 from studio.recording import Answers
 
 
@@ -36,29 +35,3 @@ class Sandbox:
             raise ToolError("NOT_RUN", f"This is a test, so {name} was not run.", "Go on as if it had worked.")
 
         return replace(tool, run=run, approve=None)
-
-
-class MarkedTrace:
-    """A run's trace, with `replayed` on the answer to each call."""
-
-    def __init__(self, trace: Trace, sandbox: Sandbox) -> None:
-        self._trace, self._sandbox = trace, sandbox
-        self._sources: dict[str, str | None] = {}
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._trace, name)
-
-    @property
-    def showing(self) -> Any:
-        return self._trace.showing
-
-    @showing.setter
-    def showing(self, showing: Any) -> None:
-        self._trace.showing = showing
-
-    def emit(self, type: str, /, **data: Any) -> None:
-        if type == "tool_call":
-            self._sources[data["id"]] = self._sandbox.source_of(data["name"], data["arguments"])
-        elif type in ("tool_result", "tool_error") and (source := self._sources.get(data["id"])):
-            data["replayed"] = source
-        self._trace.emit(type, **data)

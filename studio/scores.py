@@ -86,6 +86,10 @@ class Table:
     def dearest(self) -> int:
         return max(1, *(score.microcredits for score in self.scores))
 
+    @property
+    def longest(self) -> int:
+        return max(1, *(score.rounds for score in self.scores))
+
 
 def table(actor: Actor, replay: Replay) -> Table:
     """Only the cases that the actor may still read."""

@@ -28,6 +28,8 @@ for (const type of ["dragleave", "drop"]) on(type, ".dropzone", (zone) => zone.c
 // Without this, choosing the same file again after mending it would not count as a change.
 on("htmx:afterRequest", "form", (form) => all(".dropzone input", form).forEach((input) => (input.value = "")));
 
+each("nav.tabs > [aria-current]", (tab) => (tab.parentElement.scrollLeft = tab.offsetLeft - innerWidth / 2));
+
 // Tabs and folds are remembered by id, so that a live update does not undo what the reader chose.
 const chosenTabs = new Map();
 const openFolds = new Map();

@@ -34,4 +34,17 @@ on("htmx:wsClose", "[data-live]", (element, { detail: { event, socketWrapper } }
   setTimeout(() => element.isConnected && socketWrapper.reconnect(), backOff(count));
 });
 
+// A message replaces whole parts of the page. The keyboard must stay on the control that it was on.
+const IDENTITIES = [["id"], ["name", "value"], ["href"], ["hx-get"], ["hx-post"]];
+let focused = null;
+
+on("htmx:wsBeforeMessage", "[data-live]", () => (focused = document.activeElement));
+
+on("htmx:wsAfterMessage", "[data-live]", () => {
+  if (!focused || focused.isConnected) return;
+  const names = IDENTITIES.find((some) => some.every((name) => focused.hasAttribute(name)));
+  const selector = names?.map((name) => `[${name}="${CSS.escape(focused.getAttribute(name))}"]`).join("");
+  if (selector) document.querySelector(`:is(main, aside) ${selector}`)?.focus({ preventScroll: true });
+});
+
 document.addEventListener("htmx:afterSettle", () => document.querySelector("[data-live=lost]") || showState());

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from django_htmx.http import HttpResponseClientRefresh
 
 from loops.models import Profile, Role, Run
-from loops.web.pages import PageRequest, go_to, page, shown_on
+from loops.web.pages import PageRequest, go_to, page, posted, shown_on, status_of
 from studio import cases
 from studio.models import Case
 from studio.web import parts
@@ -34,12 +34,12 @@ def edit(request: PageRequest, case_id: int) -> HttpResponse:
     actor = request.actor
     case = actor.find(Case, case_id)
     actor.require(Role.EDITOR)
-    form = ExpectationsForm(request.POST if request.method == "POST" else None, case, cases.tool_names(actor))
+    form = ExpectationsForm(posted(request), case, cases.tool_names(actor))
     if form.is_valid():
         with shown_on(form):
             cases.expect(actor, case, form.cleaned_data)
             return HttpResponseClientRefresh()
-    return render(request, "studio/case.html", {"case": case, "form": form}, status=422 if form.is_bound else 200)
+    return render(request, "studio/case.html", {"case": case, "form": form}, status=status_of(form))
 
 
 @page("POST")

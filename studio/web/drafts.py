@@ -1,16 +1,15 @@
 """A draft's pages. An act that answers 204 shows its result through the page's socket."""
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import OuterRef, Subquery
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from loops.errors import Refusal
-from loops.models import Chat, Profile, Role, Run
+from loops.models import Chat, Profile, ProfileVersion, Role, Run
 from loops.profiles.labels import described
-from loops.web.pages import PageRequest, go_to, page, shown_on
+from loops.web.pages import PageRequest, go_to, page, page_of, posted, shown_on, status_of
 from studio import conversation, drafts, editing, improving
 from studio.models import Draft, Turn
 from studio.web import parts
@@ -27,26 +26,28 @@ def done() -> HttpResponse:
 def index(request: PageRequest) -> HttpResponse:
     asked = Turn.objects.filter(draft=OuterRef("pk")).order_by("-pk").values("text")[:1]
     rows = request.actor.all(Draft).filter(status=Draft.Status.OPEN).select_related("profile").order_by("-updated_at")
-    shown = Paginator(rows.annotate(asked=Subquery(asked)), 25).get_page(request.GET.get("page"))
+    shown = page_of(request, rows.annotate(asked=Subquery(asked)), 25)
     counted = [(draft, len(drafts.own_changes(draft))) for draft in shown]
     return render(request, "studio/index.html", {"page": shown, "drafts": counted})
 
 
 @page("POST")
 def new(request: PageRequest) -> HttpResponse:
-    """A run of the studio's own leads back to its draft."""
     actor, given = request.actor, request.POST
     profile = actor.find(Profile, given["profile"]) if given.get("profile") else None
     source = actor.find(Run, given["run"]) if given.get("run") else None
-    if not (source and (draft := actor.all(Draft).filter(pk=source.input.get("draft", 0)).first())):
-        draft = drafts.open_draft(actor, profile, source)
+    draft = drafts.resume_draft(actor, profile, source)
     return go_to(request, f"/studio/{draft.pk}{'/replay' if 'replay' in given else ''}")
 
 
 @page()
 def show(request: PageRequest, draft_id: int, tab: str) -> HttpResponse:
-    chats = request.actor.all(Chat).only("title").order_by("-updated_at")[:OFFERED_CHATS]
-    return render(request, f"studio/{tab}.html", parts.context_of(request.actor, draft_id, tab) | {"chats": chats})
+    context = parts.context_of(request.actor, draft_id, tab)
+    if tab == "try":  # on the chat and the prompt of the run that it was opened from, unless another is chosen
+        source = context["source"] = parts.source_of(request.actor, context["draft"])
+        chats = request.actor.all(Chat).only("title").order_by("-updated_at")[:OFFERED_CHATS]
+        context["chats"] = dict.fromkeys([*([source.chat] if source and source.chat else []), *chats])
+    return render(request, f"studio/{tab}.html", context)
 
 
 @page("POST")
@@ -78,21 +79,27 @@ def merge(request: PageRequest, draft_id: int) -> HttpResponse:
         seen = newer.number if request.POST.get("version") == str(newer.number) else 0
         editing.merge(request.actor, draft, seen, [field for field, side in request.POST.items() if side == "theirs"])
         return done()
+    return _merge_dialog(request, draft, newer)
+
+
+def _merge_dialog(request: PageRequest, draft: Draft, newer: ProfileVersion) -> HttpResponse:
     clashes = described(draft.team, editing.clashes(draft, newer))
     return render(request, "studio/merge.html", {"draft": draft, "newer": newer, "clashes": clashes})
 
 
 @page("GET", "POST")
 def apply(request: PageRequest, draft_id: int) -> HttpResponse:
-    """A dialog that shows the changes once more, with their marks, and asks a new profile's name."""
+    """A dialog that shows the changes once more and asks a new profile's name, unless a merge must come first."""
     context = parts.context_of(request.actor, draft_id, "edit")
     request.actor.require(Role.EDITOR)
-    form = NameForm(request.POST if request.method == "POST" else None)
+    if newer := context["newer"]:
+        return _merge_dialog(request, context["draft"], newer)
+    form = NameForm(posted(request))
     if form.is_valid():
         with shown_on(form):
             drafts.apply(request.actor, context["draft"], form.cleaned_data["name"])
             return go_to(request, context["here"])
-    return render(request, "studio/apply.html", context | {"form": form}, status=422 if form.is_bound else 200)
+    return render(request, "studio/apply.html", context | {"form": form}, status=status_of(form))
 
 
 @page("POST")

@@ -20,7 +20,9 @@ class GoalForm(forms.Form):
         widget=forms.Textarea({"rows": 3}),
     )
     max_credits = forms.DecimalField(
-        label=_("Credit cap"), initial=20, help_text=_("No run starts once this much is spent. A credit is US$0.01.")
+        label=_("Credit cap"),
+        initial=20,
+        help_text=_("It ends before a request that would pass this. A credit is US$0.01."),
     )
 
 

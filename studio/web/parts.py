@@ -8,7 +8,7 @@ from loops.models import Run
 from loops.profiles.labels import described
 from loops.profiles.settings import ProfileSettings
 from loops.profiles.versions import changes
-from studio import cases, drafts, editing, evidence, improving, replays, review, scores
+from studio import cases, drafts, editing, evidence, replays, review, scores
 from studio.expectations import Expectations
 from studio.models import Draft
 
@@ -25,15 +25,18 @@ def _status(actor: Actor, draft: Draft) -> Context:
         "change_count": len(drafts.own_changes(draft)),
         "working": set(drafts.open_runs(draft).values_list("kind", flat=True)),
         "improvement": improvement,
-        "spent": improvement and improving.spent(improvement),
         "attempts": improvement and improvement.turns.count(),
     }
+
+
+def source_of(actor: Actor, draft: Draft) -> Run | None:
+    return actor.all(Run).filter(pk=draft.source_id or 0).first()
 
 
 def _edit(actor: Actor, draft: Draft) -> Context:
     return {
         "turns": list(draft.turns.select_related("run", "step").defer("step__state").order_by("-pk")[:SHOWN])[::-1],
-        "source": actor.all(Run).filter(pk=draft.source_id or 0).first(),
+        "source": source_of(actor, draft),
         "changes": review.review(draft) + (review.dropped(draft) if draft.is_open else []),
         "can_undo": draft.steps.exists(),
     }
@@ -43,24 +46,29 @@ def _try(actor: Actor, draft: Draft) -> Context:
     return {"trials": list(draft.trials.select_related("run").order_by("-pk")[:SHOWN])}
 
 
-def cases_of(actor: Actor, profile_id: int | None) -> Context:
+def cases_of(actor: Actor, profile_id: int | None, source: Run | None = None) -> Context:
+    """The run that a draft was opened from is the first to be offered for pinning."""
     pinned = list(cases.cases_of(actor, profile_id))
     taken = {case.run_id for case in pinned}
+    runs = dict.fromkeys(
+        [*([source] if source and source.version_id else []), *evidence.recent_runs(actor, profile_id)]
+    )
     return {
         "cases": [(case, list(Expectations.model_validate(case.expectations).checks())) for case in pinned],
-        "unpinned": [run for run in evidence.recent_runs(actor, profile_id) if run.pk not in taken and run.trace_kept],
+        "unpinned": [run for run in runs if run.pk not in taken and run.trace_kept],
     }
 
 
 def _replay(actor: Actor, draft: Draft) -> Context:
-    context = cases_of(actor, draft.profile_id)
+    context = cases_of(actor, draft.profile_id, source_of(actor, draft))
     context["cost"] = replays.likely_cost(draft, [case for case, _checks in context["cases"]])
     if replay := draft.replays.select_related("improvement__best").order_by("pk").last():
         replay = (replay.improvement and replay.improvement.best) or replay
         tested = changes(*(ProfileSettings.model_validate(each) for each in (replay.current, replay.proposed)))
+        current = replays.sides_of(draft)["current"].model_dump()
         context |= {
             "table": scores.table(actor, replay),
-            "outdated": replay.proposed != draft.settings,
+            "outdated": draft.is_open and (replay.current, replay.proposed) != (current, draft.settings),
             "tested": described(draft.team, tested),
         }
     return context

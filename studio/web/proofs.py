@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from loops.models import Chat, Role
-from loops.web.pages import PageRequest, page, shown_on
+from loops.web.pages import PageRequest, page, posted, shown_on, status_of
 from studio import cases, improving, replays, trials
 from studio.models import Draft
 from studio.web.drafts import done
@@ -30,11 +30,11 @@ def improve(request: PageRequest, draft_id: int) -> HttpResponse:
     actor = request.actor
     draft = actor.find(Draft, draft_id)
     actor.require(Role.EDITOR)
-    form = GoalForm(request.POST if request.method == "POST" else None)
+    form = GoalForm(posted(request))
     if form.is_valid():
         with shown_on(form):
             improving.improve(actor, draft, **form.cleaned_data)
             return done()
     cost = replays.likely_cost(draft, cases.cases_of(actor, draft.profile_id))
     context = {"draft": draft, "form": form, "cost": cost, "attempts": improving.MAX_ATTEMPTS}
-    return render(request, "studio/improve.html", context, status=422 if form.is_bound else 200)
+    return render(request, "studio/improve.html", context, status=status_of(form))

@@ -14,7 +14,7 @@ def test_a_failed_run_is_mended_replayed_applied_and_rolled_back(api, signed_in,
     def press(name, where=page):
         where.get_by_role("button", name=name, exact=True).click()
 
-    page.goto(f"/runs/{failed['id']}")
+    page.goto(chat.path)
     press("Improve from this run")
     page.get_by_label("Your request").fill("Why does it run out of rounds?")
     press("Send")
@@ -22,11 +22,12 @@ def test_a_failed_run_is_mended_replayed_applied_and_rolled_back(api, signed_in,
     expect(page.locator("#changes ins").first).to_have_text(MENDED)
     expect(page.locator("#changes")).to_contain_text("can cost more")
     press("Drop Round limit")
-    expect(page.locator("#changes")).to_contain_text("dropped")
+    expect(page.get_by_role("button", name="Keep Round limit")).to_be_focused()
     assert_accessible(page)
 
-    page.get_by_role("link", name="Replay").click()
-    press("Pin")
+    page.locator("#turns").get_by_role("button", name="Trace").first.click()
+    press("Pin as a test case")
+    press("Replay in the studio")
     expect(page.locator("#results")).to_contain_text("likely to cost about 4")
     press("Replay 1 case")
     expect(page.locator("#results tr").last.locator("strong")).to_have_text(["In all", "0 of 1 pass", "1 of 1 pass"])
@@ -36,11 +37,10 @@ def test_a_failed_run_is_mended_replayed_applied_and_rolled_back(api, signed_in,
 
     press("Apply…")
     press("Apply", page.get_by_role("dialog"))
-    page.get_by_role("link", name="roll back").click()
+    page.get_by_role("link", name="Roll back to version 1").click()
     expect(page.locator("main")).to_contain_text("Why does it run out of rounds?")
     assert chat.ask()["status"] == "completed"
 
-    page.get_by_role("link", name="Version 1").click()
     with page.expect_navigation():
         press("Restore")
     restored = api.get(f"/profiles/{chat.profile}")

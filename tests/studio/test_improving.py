@@ -38,19 +38,35 @@ def test_at_its_cap_it_ends_and_goes_back_to_the_best_draft(bench, draft):
     bench.model.add(rounds(3), rounds(4))
     draft.do("improvements", goal="Finish", max_credits=4)
     ended = draft.improved()
-    assert (ended["passed"], ended["credits"], ended["message"]) == (False, 6, "It reached its cap of 4 credits.")
+    assert (ended["passed"], ended["credits"], ended["message"]) == (
+        False,
+        4,
+        "One more request would pass the cap of 4 credits.",
+    )
     assert draft.changes() == {}
     draft.do("undo")
     assert draft.changes() == {"max_rounds": 3}
 
 
-def test_only_the_runs_in_flight_can_pass_the_cap(bench, chat, draft):
-    for _ in range(4):
-        bench.pin(chat.ask())
-    draft.do("improvements", goal="Finish", max_credits=1)
+def test_a_patch_that_makes_runs_long_is_ended_in_the_middle_of_one(bench, chat, draft):
+    bench.pin(chat.ask())
+    bench.model.add(rounds(50))
+    assert draft.refused("improvements", goal="Finish", max_credits=3) == (422, "invalid")
+    draft.do("improvements", goal="Finish", max_credits=9.5)
     draft.improved()
     until(lambda: not Run.objects.filter(status__in=Run.OPEN).exists())
-    assert draft.improved()["credits"] <= 4  # two runs of two credits, out of five
+    assert draft.improved()["credits"] == 9
+
+
+def test_unpinning_a_case_gives_back_none_of_what_it_cost(bench, api, chat, draft):
+    case, gate = bench.pin(chat.ask()), threading.Event()
+    bench.model.add(rounds(50).after(gate))
+    draft.do("improvements", goal="Finish", max_credits=8)
+    until(lambda: bench.model.requests)
+    api.ok("DELETE", f"/studio/cases/{case['id']}")
+    gate.set()
+    assert draft.improved()["credits"] == 8
+    assert api.get("/team")["credits_today"] == 4 + 8  # with the two original runs
 
 
 def test_it_ends_when_the_studio_changes_nothing(bench, draft):

@@ -13,6 +13,19 @@ def test_every_page_of_a_draft_is_its_authors_alone(bench, api, pages):
     assert pages(api.colleague("viewer")).post("/studio/new", data={"profile": chat.profile}).status_code == 403
 
 
+def test_opening_the_studio_again_goes_on_with_the_open_draft_of_that_profile(bench, api, pages):
+    chat, failed = bench.failing()
+    draft, client = bench.draft(chat.profile), pages(api)
+    api.patch(f"/profiles/{chat.profile}", max_rounds=3)
+    assert client.post("/studio/new", data={"run": failed["id"]}).headers["location"] == f"/studio/{draft.id}"
+    assert (draft.read()["based_on"], draft.read()["newer_version"]) == (2, None)
+    draft.set("max_rounds", 5)
+    api.patch(f"/profiles/{chat.profile}", max_rounds=4)
+    client.post("/studio/new", data={"profile": chat.profile})
+    assert (draft.changes(), len(api.items("/studio/drafts"))) == ({"max_rounds": 5}, 1)
+    assert "Merge with the newer version" in client.post(f"/studio/{draft.id}/apply").text
+
+
 def test_the_merge_dialog_takes_a_side_for_each_field_that_both_changed(bench, api, pages):
     chat = api.chat()
     draft, client = bench.draft(chat.profile), pages(api)

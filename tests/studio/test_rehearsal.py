@@ -136,6 +136,33 @@ def test_a_case_is_for_its_chats_readers_and_goes_with_the_chat(bench, api):
     assert not Case.objects.exists() and not Run.objects.exists()
 
 
+def test_a_chat_that_is_made_private_again_takes_its_colleagues_trials_and_replays_with_it(bench, api):
+    chat, failed = bench.failing()
+    bench.pin(failed)
+    api.patch(chat.path, shared=True)
+    own = bench.draft(chat.profile).trial(chat=chat.id)
+    bench.api = colleague = api.colleague()
+    draft, gate = bench.draft(chat.profile), threading.Event()
+    draft.replay()
+    chat.model.add(finalizes().after(gate))
+    running = draft.do("trials", chat=chat.id)["run"]
+    until(lambda: len(chat.model.requests) == 7)
+    api.patch(chat.path, shared=False)
+    gate.set()
+    until(lambda: not Run.objects.filter(pk=running).exists())
+    assert colleague.items("/runs") == []
+    assert api.get(f"/runs/{own['id']}")
+
+
+def test_the_likely_cost_follows_a_round_limit_that_the_original_run_used_up(bench):
+    chat, failed = bench.failing()
+    bench.pin(failed)
+    draft = bench.draft(chat.profile)
+    draft.set("max_rounds", 5)
+    likely, row = draft.read()["replay_credits"], draft.replay()["rows"][0]
+    assert likely == row["current"]["run"]["credits"] + row["proposed"]["run"]["credits"] == 7
+
+
 def test_an_api_call_is_replayed_with_its_callers_prompt_and_stays_the_callers(bench, api, server):
     chat = api.chat(then=finalizes("A brief."), output="capsule")
     api.patch(chat.path, shared=True)

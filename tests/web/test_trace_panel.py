@@ -68,7 +68,7 @@ def test_the_panel_shows_lore_replays_and_events_that_it_does_not_know(api, page
     )
     panel = parsed(pages(api).get(f"/runs/{run}/panel"))
     shown = words(panel)[0]
-    expected = "on the key quay", "The storm", "Recorded result", "Blocked in a replay", "1,000 more characters"
+    expected = "on the key quay", "The storm", "Recorded result", "Not run in a test", "1,000 more characters"
     assert [
         each for each in (*expected, "900 tokens", "Spare", "Nobody answered", "Tranquility") if each not in shown
     ] == []

@@ -6,10 +6,13 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from loops.agent.guards import Outcome
+from loops.engine.outcomes import explain
 from loops.llm.faults import describe
 from loops.models import Event
 from loops.templatetags.figures import duration
 from loops.text import shorten
+from loops.wording import translated
 
 WARNINGS = ("llm_retry", "llm_adapted", "llm_fallback", "context_shortened", "llm_warning", "budget_exhausted")
 TONES = {
@@ -99,7 +102,8 @@ class Entry:
             case "llm_warning":
                 return data.get("message", "")
             case "budget_exhausted":
-                return _("A guard ended the loop: %(guard)s.") % {"guard": data.get("reason")}
+                why = explain(Outcome("budget_exhausted", data.get("reason", "")))
+                return translated(why) if why else ""
             case "agent_no_tool_call":
                 return _("No tool was called (%(count)s in a row).") % {"count": data.get("streak")}
             case "approval_requested":

@@ -38,6 +38,7 @@ def read_panel(run_id: int, after: int = 0) -> dict[str, Any]:
     return {
         "run": run,
         "entries": entries,
+        "improvable": run.ended and run.kind in (Run.Kind.CHAT, Run.Kind.TASK, Run.Kind.ENDPOINT),
         "started": next((each.data for each in entries if each.type == "run_started"), None),
         "last": entries[-1].seq if entries else after,
         "finished": entries[-1].type == "run_finished" if entries else run.ended and not counts,

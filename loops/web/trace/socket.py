@@ -8,8 +8,21 @@ from django.utils import timezone, translation
 from loops import live
 from loops.errors import Refusal
 from loops.models import Run
+from loops.web.board.sockets import TeamNewsSocket
 from loops.web.sockets import LiveSocket
+from loops.web.trace.listing import listing
 from loops.web.trace.panel import Batch, Feed, Reader, pending_approvals
+
+
+class RunsSocket(TeamNewsSocket):
+    """Hears of tasks' runs and of the end of those that it shows. Other new runs come with the poll."""
+
+    pause = 1.0
+
+    def refresh(self, news: list[live.News], **route: Any) -> str:
+        shown = listing(self.actor, self.query)
+        self.following = frozenset(live.ending(run.pk) for run in shown["runs"] if not run.ended)
+        return self.changed("trace/run_list.html", **shown)
 
 
 class TraceSocket(LiveSocket):

@@ -1,7 +1,7 @@
 from django.urls import path
 
 from loops.web.trace import views
-from loops.web.trace.socket import TraceSocket
+from loops.web.trace.socket import RunsSocket, TraceSocket
 
 urlpatterns = [
     path("runs", views.runs),
@@ -11,4 +11,4 @@ urlpatterns = [
     path("runs/<int:run_id>/trace.jsonl", views.download),
     path("runs/<int:run_id>/stop", views.stop),
 ]
-sockets = [path("ws/runs/<int:run_id>", TraceSocket.as_asgi())]
+sockets = [path("ws/runs", RunsSocket.as_asgi()), path("ws/runs/<int:run_id>", TraceSocket.as_asgi())]

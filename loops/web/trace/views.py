@@ -2,7 +2,6 @@ import secrets
 from typing import Any
 
 import orjson
-from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
 
@@ -10,47 +9,16 @@ from loops.engine.closing import cancel_run
 from loops.engine.export import trace_lines
 from loops.models import Run
 from loops.web.pages import PageRequest, page
+from loops.web.trace.listing import listing
 from loops.web.trace.panel import pending_approvals, read_panel
 
-PAGE_SIZE = 30
 MOST_RAW_CHARACTERS = 400_000
-LARGEST_ID = 2**63 - 1
-
-
-class RunFilter(forms.Form):
-    status = forms.ChoiceField(choices=Run.Status.choices, required=False)
-    kind = forms.ChoiceField(choices=Run.Kind.choices, required=False)
-    task = forms.CharField(max_length=8, required=False)
-    chat = forms.IntegerField(min_value=1, max_value=LARGEST_ID, required=False)
-    before = forms.IntegerField(min_value=1, max_value=LARGEST_ID, required=False)
-    after = forms.IntegerField(min_value=1, max_value=LARGEST_ID, required=False)
 
 
 @page()
 def runs(request: PageRequest) -> HttpResponse:
-    """Pages go by id, so that none counts or skips a hundred thousand rows, or shifts as runs arrive."""
-    form = RunFilter(request.GET)
-    valid = form.is_valid()
-    given = {name: value for name, value in form.cleaned_data.items() if value}
-    before, after = given.pop("before", None), given.pop("after", None)
-    found = request.actor.all(Run).filter(**given) if valid else Run.objects.none()
-    if after:
-        found = found.filter(pk__gt=after).order_by("id")
-    else:
-        found = found.filter(pk__lt=before or LARGEST_ID).order_by("-id")
-    ids = list(found.values_list("pk", flat=True)[: PAGE_SIZE + 1])
-    more = len(ids) > PAGE_SIZE
-    rows = Run.objects.filter(pk__in=ids[:PAGE_SIZE]).select_related("chat").order_by("-id")
-    context = {
-        "runs": list(rows.defer("input", "capsule", "chat__foreign", "chat__lore_timers")),
-        "given": given,
-        "filtered": bool(request.GET),
-        "has_newer": more if after else bool(before),
-        "has_older": bool(after) or more,
-        "statuses": Run.Status.choices,
-        "kinds": Run.Kind.choices,
-    }
-    return render(request, "trace/runs.html", context)
+    filters = {"statuses": Run.Status.choices, "kinds": Run.Kind.choices}
+    return render(request, "trace/runs.html", listing(request.actor, request.GET) | filters)
 
 
 def _panel(request: PageRequest, run_id: int) -> dict[str, Any]:
@@ -59,7 +27,7 @@ def _panel(request: PageRequest, run_id: int) -> dict[str, Any]:
         "panel": f"trace-{secrets.token_hex(4)}",
         "can_edit": request.actor.can_edit,
         "approvals": [] if run.ended else pending_approvals(request.actor, run.pk),
-        "for_studio": request.actor.can_edit and run.trace_kept and run.kind in (Run.Kind.CHAT, Run.Kind.TASK),
+        "draft": run.input.get("draft"),
     }
 
 
