@@ -59,6 +59,8 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('goal', models.TextField()),
                 ('cap', models.BigIntegerField()),
+                ('spent', models.BigIntegerField(default=0)),
+                ('dearest', models.BigIntegerField(default=0)),
                 ('running', models.BooleanField(default=True)),
                 ('passed', models.BooleanField(default=False)),
                 ('why', models.JSONField(null=True)),
