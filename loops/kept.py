@@ -1,28 +1,29 @@
-"""Prepared lorebooks and memory graphs, which a process keeps between runs."""
+"""What a process keeps because it is costly to make: prepared lorebooks, memory indexes, rendered messages."""
 
 import threading
 from collections import OrderedDict
 from collections.abc import Sized
 from typing import Generic, TypeVar
 
+K = TypeVar("K")
 T = TypeVar("T", bound=Sized)
 
 
-class Kept(Generic[T]):
-    """Past `rows` in all, the least recently used goes. Threads share the values."""
+class Kept(Generic[K, T]):
+    """Once the values' lengths add up to `room`, the least recently used goes. Threads share the values."""
 
-    def __init__(self, rows: int) -> None:
-        self._room = rows
-        self._values: OrderedDict[int, T] = OrderedDict()
+    def __init__(self, room: int) -> None:
+        self._room = room
+        self._values: OrderedDict[K, T] = OrderedDict()
         self._lock = threading.Lock()
 
-    def get(self, key: int) -> T | None:
+    def get(self, key: K) -> T | None:
         with self._lock:
             if key in self._values:
                 self._values.move_to_end(key)
             return self._values.get(key)
 
-    def put(self, key: int, value: T) -> T:
+    def put(self, key: K, value: T) -> T:
         with self._lock:
             if key in self._values:
                 self._room += len(self._values.pop(key)) + 1

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from loops.api.base import Request, Window, list_of, listed
 from loops.api.tasks import TaskOut
-from loops.chat import chats, sending
+from loops.chat import chats, editing, sending
 from loops.chat.chats import ChatFields
 from loops.chat.notes import notes_of
 from loops.models import Chat
@@ -43,6 +43,16 @@ class MessageOut(Schema):
     hidden: bool
     text: str
     sent_at: datetime | None
+    swipes: list[str] = Field(validation_alias="alternatives", description="Every alternative, the live one included.")
+    swipe: int
+
+
+class MessageChange(Schema):
+    """Only the fields that are given change. `swipe` chooses an alternative, and `text` then rewrites that one."""
+
+    text: str = ""
+    hidden: bool = False
+    swipe: int = 0
 
 
 class NoteOut(Schema):
@@ -61,9 +71,7 @@ class Started(Schema):
 
 
 def _shown(chat: Chat) -> dict[str, Any]:
-    fields = {name: chat.serializable_value(name) for name in ChatFields.model_fields if name != "lorebooks"}
-    state = {"id": chat.pk, "length": chat.length, "closed": chat.closed_at is not None}
-    return fields | state | {"lorebooks": [book.pk for book in chat.lorebooks.all()]}
+    return chats.fields_of(chat) | {"id": chat.pk, "length": chat.length, "closed": chat.closed_at is not None}
 
 
 @router.get("/chats", response=list_of(ChatOut))
@@ -116,17 +124,18 @@ def send_message(request: Request, chat_id: int, body: Sending) -> Any:
 def list_messages(request: Request, chat_id: int, window: Query[Window]) -> Any:
     chat = request.auth.find(Chat, chat_id)
     floors = chat.messages.filter(floor__gte=window.offset, floor__lt=window.offset + window.limit).order_by("floor")
-    return {"items": list(floors.values(*MessageOut.model_fields)), "count": chat.length}
+    return {"items": list(floors.defer("folded", "foreign", "info")), "count": chat.length}
 
 
 @router.patch("/chats/{int:chat_id}/messages/{int:floor}", response=MessageOut)
-def edit_message(request: Request, chat_id: int, floor: int, body: Text) -> Any:
-    return sending.edit_message(request.auth, request.auth.find(Chat, chat_id), body.text, floor=floor)
+def edit_message(request: Request, chat_id: int, floor: int, body: MessageChange) -> Any:
+    chat = request.auth.find(Chat, chat_id)
+    return editing.change_message(request.auth, chat, body.model_dump(exclude_unset=True), floor=floor)
 
 
 @router.delete("/chats/{int:chat_id}/messages/{int:floor}", response={204: None})
 def delete_message(request: Request, chat_id: int, floor: int) -> Any:
-    sending.delete_message(request.auth, request.auth.find(Chat, chat_id), floor=floor)
+    editing.delete_message(request.auth, request.auth.find(Chat, chat_id), floor=floor)
     return Status(204, None)
 
 

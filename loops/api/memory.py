@@ -1,13 +1,13 @@
 from datetime import datetime
 from typing import Any
 
-from django.http import HttpResponse
 from ninja import Query, Router, Schema, Status
 
 from loops.api.base import Request, Window, list_of, listed
 from loops.api.chats import NoteOut, Started, Text
 from loops.chat import notes
-from loops.memory import extracting, files, graph
+from loops.library.exporting import export_memory
+from loops.memory import extracting, graph
 from loops.memory.graph import NodeFields
 from loops.models import Chat
 from loops.validation import all_optional
@@ -68,8 +68,8 @@ def extract_now(request: Request, chat_id: int) -> Any:
 
 
 @router.get("/chats/{int:chat_id}/memory/export")
-def export_graph(request: Request, chat_id: int) -> HttpResponse:
-    return files.download(request.auth.find(Chat, chat_id))
+def export_graph(request: Request, chat_id: int) -> Any:
+    return export_memory(request.auth.find(Chat, chat_id))
 
 
 @router.patch("/chats/{int:chat_id}/notes/{int:note_id}", response=NoteOut)

@@ -14,6 +14,7 @@ from loops.api.base import as_json, read_json, token_auth
 from loops.api.completion_request import CompletionRequest
 from loops.chat import endpoint
 from loops.chat.following import follow
+from loops.chat.turn import was_cut
 from loops.db import in_thread
 from loops.errors import NotFound, Refusal, TooFast
 from loops.later import Later
@@ -76,10 +77,8 @@ def read_model(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
 
 def _finish_reason(run: Run, has_main_reply: bool) -> str:
     """An agent's fallback text is not a finished answer, and nor is a main reply that was cut off."""
-    if not has_main_reply:
-        return "stop" if run.status == Run.Status.COMPLETED else "length"
-    last = run.events.filter(type="llm_response").order_by("-seq").first()
-    return "length" if last and last.data["finish_reason"] == "length" else "stop"
+    unfinished = was_cut(run) if has_main_reply else run.status != Run.Status.COMPLETED
+    return "length" if unfinished else "stop"
 
 
 def _totals(run: Run) -> dict[str, Any]:

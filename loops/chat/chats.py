@@ -1,6 +1,7 @@
 """Making, changing, closing and deleting chats."""
 
 from datetime import timedelta
+from typing import Any
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -11,6 +12,8 @@ from loops.access import Actor
 from loops.chat import floors
 from loops.db import writing
 from loops.errors import Conflict, Forbidden
+from loops.library.batches import discard
+from loops.library.revisions import require_unchanged
 from loops.library.stored import card_of
 from loops.models import Character, Chat, Connection, Lorebook, Preset, Profile, Role, Run, Task, TeamOwned
 from loops.scheduling.lifetime import stop_for_closed_chat
@@ -52,20 +55,45 @@ def create_chat(actor: Actor, fields: ChatFields) -> Chat:
         return change_chat(actor, Chat.objects.create(team=actor.team, author=actor.user), fields)
 
 
-def _greet(chat: Chat, character: Character) -> None:
-    """An empty chat opens with the card's greeting. The alternates are its swipes."""
-    held, card = floors.locked(chat.pk), card_of(character)
-    if not held.length and card.greetings:
-        first, *others = texts = list(map(macros_for(chat, card).expand, card.greetings))
-        swipes = [{"text": text, "info": {}} for text in texts] if others else []
-        floors.add(held, "assistant", first, speaker=character.name, swipes=swipes)
-        chat.length = held.length
+def fields_of(chat: Chat) -> dict[str, Any]:
+    fields = {name: chat.serializable_value(name) for name in ChatFields.model_fields if name != "lorebooks"}
+    return fields | {"lorebooks": sorted(book.pk for book in chat.lorebooks.all())}
 
 
-def change_chat(actor: Actor, chat: Chat, fields: ChatFields) -> Chat:
+def _greetings(chat: Chat) -> list[str]:
+    if chat.length > 1 or not chat.character:
+        return []
+    card = card_of(chat.character)
+    return list(map(macros_for(chat, card).expand, card.greetings))
+
+
+def _greet(chat: Chat, before: list[str], *, new_character: bool) -> None:
+    """An empty chat opens with the card's greeting, and the alternates are its swipes.
+
+    While the greeting stands alone and unedited, it follows a change of character or of the user's name.
+    """
+    if not (chat.character and (texts := _greetings(chat))):
+        return
+    swipes = [{"text": text, "info": {}} for text in texts] if len(texts) > 1 else []
+    if not (only := chat.messages.first()):
+        if new_character:
+            floors.add(chat, "assistant", texts[0], speaker=chat.character.name, swipes=swipes)
+    elif only.alternatives == before != texts:
+        only.speaker, only.swipes = chat.character.name, swipes
+        only.swipe = only.research = 0 if new_character else only.swipe
+        floors.rewrite(chat, only, texts[only.swipe])
+
+
+def change_chat(actor: Actor, chat: Chat, fields: ChatFields, seen: str | None = None) -> Chat:
+    """`seen` is the fingerprint of the fields that the editor showed."""
     actor.require(Role.EDITOR)
     given = fields.model_dump(exclude_unset=True)
     with writing():
+        floors.locked(chat.pk)
+        chat.refresh_from_db()
+        if seen:
+            require_unchanged(fields_of(chat), seen)
+        greetings, character_id = _greetings(chat), chat.character_id
         if chat.shared and given.get("shared") is False:
             _require_author(actor, chat)
             _require_no_tasks(chat)
@@ -76,10 +104,15 @@ def change_chat(actor: Actor, chat: Chat, fields: ChatFields) -> Chat:
         for name, value in given.items():
             setattr(chat, name, actor.find(_LINKS[name], value) if name in _LINKS and value is not None else value)
         chat.save(update_fields=given)
-        if given.get("character") and chat.character:
-            _greet(chat, chat.character)
+        _greet(chat, greetings, new_character=chat.character_id != character_id)
         _tell_readers(chat.pk)
     return chat
+
+
+def usual_persona(actor: Actor) -> dict[str, Any]:
+    """Who the member was in their latest story, for the next one to start from."""
+    stories = actor.all(Chat).filter(author=actor.user, character__isnull=False).exclude(user_name="", persona="")
+    return dict(stories.order_by("-updated_at").values("user_name", "persona").first() or {})
 
 
 def close_chat(actor: Actor, chat: Chat) -> None:
@@ -115,11 +148,13 @@ def delete_chat(actor: Actor, chat: Chat) -> None:
     if not actor.is_owner:
         _require_author(actor, chat)
     with writing():
+        floors.locked(chat.pk)
         _require_no_tasks(chat)
         if chat.runs.filter(status__in=Run.OPEN).exists():
             raise Conflict(_("A run is still going in this chat. Stop it first."), "busy")
+        Chat.objects.filter(pk=chat.pk).update(published=False, updated_at=timezone.now())
         _tell_readers(chat.pk)
-        chat.delete()
+    discard(chat)
 
 
 def _tell_readers(chat_id: int) -> None:

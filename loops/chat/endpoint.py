@@ -22,6 +22,7 @@ from loops.llm.types import Message as Said
 from loops.memory.graph import commit_memories
 from loops.models import Chat, Profile, ProfileVersion, Role, Run
 from loops.profiles.settings import ProfileSettings
+from loops.story.history import as_said
 from loops.story.placing import chat_starts
 from loops.story.sheet import Sheet
 from loops.story.story import Story
@@ -65,8 +66,12 @@ class EndpointJob(AgentJob):
         if not self.version or (given["chat"] and not self.chat):
             raise CannotRun(gettext_noop("The profile or the chat was deleted before the run began."), "deleted")
         self.settings = ProfileSettings.model_validate(self.version.settings)
-        self.messages = [Said(each["role"], each["text"]) for each in given["messages"]]
-        self.scene = scene = self._scene()
+        said = [
+            Floor(number, each["role"], each["speaker"], False, each["text"])
+            for number, each in enumerate(given["messages"])
+        ]
+        self.messages = as_said(said)
+        self.scene = scene = self._scene(said)
         if chat := self.chat:
             scene.chat_id, scene.notes = chat.pk, list(notes_of(chat.pk).values_list("text", flat=True))
             story = Story(chat, scene, "normal", preset_for(run.team, chat.reply_preset_id))
@@ -82,12 +87,8 @@ class EndpointJob(AgentJob):
             self.reply_endpoint = find_endpoint(run.team, chat.reply_connection_id if chat else None)
             self.reply_sampling = given["sampling"]
 
-    def _scene(self) -> Scene:
+    def _scene(self, said: list[Floor]) -> Scene:
         """The last user message is the request, together with any system messages after it."""
-        said = [
-            Floor(number, each["role"], each["speaker"], False, each["text"])
-            for number, each in enumerate(self.run.input["messages"])
-        ]
         past, closing = said[chat_starts(self.messages) :], []
         while past and past[-1].role == "system":
             closing.append(SYSTEM_MARK + past.pop().text)

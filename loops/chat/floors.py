@@ -91,6 +91,7 @@ def replace(chat: Chat, message: Message, text: str, info: dict[str, Any], *, sa
         (anchored.exclude(researched=True, swipe=message.research) if same_research else anchored).delete()
         anchored.update(swipe=0)
     message.swipes, message.swipe, message.research, message.foreign = [], 0, 0, {}
+    message.sent_at = timezone.now()
     rewrite(chat, message, text, info)
 
 

@@ -1,6 +1,5 @@
-"""What a person does in a chat: send a message or a command, ask for another reply, edit and delete."""
+"""What a person does in a chat: send a message or a command, or ask for another reply."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from django.utils.translation import gettext as _
@@ -11,8 +10,8 @@ from loops.chat import floors
 from loops.chat.chats import close_chat
 from loops.db import writing
 from loops.engine.queue import enqueue
-from loops.errors import NotFound, Refusal
-from loops.models import Chat, Message, Role, Run, Task
+from loops.errors import Refusal
+from loops.models import Chat, Role, Run, Task
 from loops.scheduling import line
 from loops.scheduling.prompts import expand, saved_names
 from loops.scheduling.tasks import create_task
@@ -82,33 +81,3 @@ def generate(actor: Actor, chat: Chat, generation_type: str, *, research_again: 
         raise Refusal(_("The chat is empty. Send a message first."), "empty_chat")
     with writing():
         return _enqueue(actor, chat, generation_type=generation_type, input={"research_again": research_again})
-
-
-def _change(actor: Actor, chat: Chat, which: dict[str, int], change: Callable[[Chat, Message], None]) -> Message:
-    actor.require(Role.EDITOR)
-    with writing():
-        held = floors.locked(chat.pk)
-        if not (message := held.messages.filter(**which).first()):
-            raise NotFound(_("No such message was found."))
-        change(held, message)
-        return message
-
-
-def edit_message(actor: Actor, chat: Chat, text: str, **which: int) -> Message:
-    """`which` is the message's `floor`, or its `pk`, which stays true while floors move."""
-    if not text.strip():
-        raise Refusal(_("The message is empty. Delete it instead."), "empty_message")
-    return _change(actor, chat, which, lambda held, message: floors.rewrite(held, message, text))
-
-
-def delete_message(actor: Actor, chat: Chat, **which: int) -> None:
-    _change(actor, chat, which, floors.remove)
-
-
-def choose_swipe(actor: Actor, chat: Chat, index: int, **which: int) -> Message:
-    def choose(held: Chat, message: Message) -> None:
-        if not 0 <= index < len(message.swipes):
-            raise NotFound(_("This message has no such alternative."))
-        floors.choose_swipe(held, message, index)
-
-    return _change(actor, chat, which, choose)

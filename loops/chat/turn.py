@@ -65,6 +65,12 @@ def settings_for(chat: Chat, version: ProfileVersion | None) -> ProfileSettings:
     return STORY_SETTINGS if chat.character_id else ProfileSettings()
 
 
+def was_cut(run: Run) -> bool:
+    """Whether the run's last answer ended at the model's token limit."""
+    last = run.events.filter(type="llm_response").order_by("-seq").first()
+    return bool(last and last.data["finish_reason"] == "length")
+
+
 class ChatJob(AgentJob):
     target: Message | None = None  # the reply that is swiped, regenerated or continued
     basis = ""  # what the capsule rests on: while it is unchanged, the capsule can be reused
@@ -156,13 +162,16 @@ class ChatJob(AgentJob):
             "task": self.run.task_id,
             "demo": self.run.demo,
             "basis": self.settings.output == "capsule" and self.basis,
-            "fallback": outcome.reason,
+            "fallback": outcome.reason or (self.capsule and self.target and self.target.info.get("fallback")),
+            "cut": self.settings.output == "capsule" and was_cut(self.run),
         }
         info = {"run": self.run.pk} | {name: value for name, value in marks.items() if value}
         target = chat.messages.filter(pk=self.target.pk).first() if self.target else None
         if not target:
             return floors.add(chat, "assistant", outcome.reply, floor=floor, speaker=self.story.speaker, info=info)
         if self.run.generation_type == "continue":
+            if self.target and target.swipe != self.target.swipe < len(target.swipes):  # swiped while it was written
+                floors.choose_swipe(chat, target, self.target.swipe)
             floors.rewrite(chat, target, _joined(target.text, outcome.reply), info)
         else:
             write = floors.add_swipe if self.run.generation_type == "swipe" else floors.replace

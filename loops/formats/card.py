@@ -6,14 +6,15 @@ Setting `override` to None clears it. An override applies only while `override_e
 For a picture that a user uploads, `pictures.read_avatar` gives the same checked PNG as an import.
 """
 
-from typing import Annotated, Any, ClassVar
+from contextlib import suppress
+from typing import Annotated, Any, ClassVar, Literal
 
 import orjson
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from loops.errors import Refusal
 from loops.formats.documents import Json, as_object, build, dump, kept_warning
-from loops.formats.lore_entry import Words
+from loops.formats.lore_entry import Count, Words
 from loops.formats.lorebook import Lorebook, read_lorebook, to_character_book
 from loops.formats.orchestrator import read_override, write_override
 from loops.formats.pictures import join_png, plain_avatar
@@ -23,6 +24,25 @@ from loops.i18n import gettext as _
 
 def _greetings(value: Any) -> Any:
     return ([value] if value else []) if isinstance(value, str) else value
+
+
+class CharacterNote(BaseModel):
+    """SillyTavern's `depth_prompt`: a message that goes into the chat on every turn."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    prompt: str = ""
+    depth: Count = 4
+    role: Literal["system", "user", "assistant"] = "system"
+
+
+def read_note(raw: Any) -> CharacterNote:
+    """An extension belongs to whichever app wrote it, so a field that makes no sense here takes its default."""
+    values = {}
+    for name, value in raw.items() if isinstance(raw, dict) else ():
+        with suppress(ValidationError):
+            values |= CharacterNote.model_validate({name: value}).model_dump(exclude_unset=True)
+    return CharacterNote(**values)
 
 
 class Card(BaseModel):
@@ -67,6 +87,16 @@ class Card(BaseModel):
     def macro_name(self) -> str:
         """What {{char}} stands for."""
         return self.nickname or self.name
+
+    @property
+    def note(self) -> CharacterNote:
+        return read_note(self.extensions.get("depth_prompt"))
+
+    @property
+    def lorebook_name(self) -> str:
+        """The World Info file that the card names, unless it carries a book of its own."""
+        name = self.extensions.get("world")
+        return name if isinstance(name, str) and not self.book else ""
 
     @property
     def active_override(self) -> ProfileFile | None:
@@ -131,11 +161,8 @@ def read_card(document: Any) -> Card:
 
 
 def _idle_settings(card: Card) -> list[str]:
-    note = card.extensions.get("depth_prompt")
     settings = {
-        "depth_prompt": isinstance(note, dict) and note.get("prompt"),
         "regex_scripts": card.extensions.get("regex_scripts"),
-        "world": not card.book and card.extensions.get("world"),
         "group_only_greetings": card.foreign.get("group_only_greetings"),
     }
     return [name for name, value in settings.items() if value]

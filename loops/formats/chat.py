@@ -79,6 +79,7 @@ class ChatFile:
     name: str
     user_name: str
     character_name: str
+    lorebook_name: str
     created_at: datetime | None
     author_note: str
     author_note_depth: int
@@ -115,11 +116,12 @@ def read_chat(records: Iterable[tuple[int, Any]], name: str, zone: tzinfo) -> Ch
         "user": _name(header.get("user_name"), messages.speakers["user"]),
         "assistant": _name(header.get("character_name"), messages.speakers["assistant"]),
     }
-    note, depth = metadata.get("note_prompt"), metadata.get("note_depth")
+    note, depth, world = (metadata.get(key) for key in ("note_prompt", "note_depth", "world_info"))
     return ChatFile(
         name=name or names["assistant"],
         user_name=names["user"],
         character_name=names["assistant"],
+        lorebook_name=world if isinstance(world, str) else "",
         created_at=read_date(header.get("create_date"), zone),
         author_note=note if isinstance(note, str) else "",
         author_note_depth=depth if type(depth) is int and 0 <= depth <= 10_000 else _NOTE_DEPTH,
@@ -184,7 +186,7 @@ def _name(stated: Any, speakers: Counter[str]) -> str:
 
 
 def _warnings(metadata: Json, undated: list[int]) -> list[str]:
-    idle = [key for key in ("world_info", "variables", "script_injects", "scenario") if metadata.get(key)]
+    idle = [key for key in ("variables", "script_injects", "scenario") if metadata.get(key)]
     if isinstance(timers := metadata.get("timedWorldInfo"), dict) and any(timers.values()):
         idle.append("timedWorldInfo")
     warnings = kept_warning(idle)

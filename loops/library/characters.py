@@ -44,6 +44,8 @@ class CharacterFields(BaseModel):
         gettext_noop("Main prompt"), gettext_noop("Replaces the usual one. {{original}} inserts that.")
     )
     post_history_instructions: str = _text(gettext_noop("Instructions after the chat"))
+    note: str = _text(gettext_noop("Character's note"), gettext_noop("Guidance that is put into every prompt."))
+    note_depth: int = Field(4, title=gettext_noop("Messages after the character's note"), ge=0, le=1_000_000)
     creator_notes: str = _text(gettext_noop("Creator's notes"), gettext_noop("For people. No model sees them."))
     creator: str = _text(gettext_noop("Creator"))
     character_version: str = _text(gettext_noop("Version"))
@@ -52,7 +54,8 @@ class CharacterFields(BaseModel):
 
 def fields_of(character: Character) -> dict[str, Any]:
     card = stored.card_of(character)
-    return {name: getattr(card, name) for name in CharacterFields.model_fields}
+    note = {"note": card.note.prompt, "note_depth": card.note.depth}
+    return {name: note[name] if name in note else getattr(card, name) for name in CharacterFields.model_fields}
 
 
 def _locked(character: Character) -> Character:
@@ -80,6 +83,10 @@ def change_character(
         values = checked(CharacterFields, merged | {"name": merged["name"].strip()}).model_dump()
         if (greetings := [text for text in values.pop("greetings") if text.strip()]) != before["greetings"]:
             values |= {"first_mes": "".join(greetings[:1]), "alternate_greetings": greetings[1:]}
+        note = {"prompt": values.pop("note"), "depth": values.pop("note_depth")}
+        if "note" in patch or "note_depth" in patch:
+            card = stored.card_of(character)
+            values["extensions"] = card.extensions | {"depth_prompt": card.note.model_dump() | note}
         character.name, character.card = shorten(values["name"], stored.NAME_LENGTH), character.card | values
         character.save(update_fields=["name", "card"])
     return character

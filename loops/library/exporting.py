@@ -1,4 +1,4 @@
-"""Chats, lorebooks, cards and profiles as downloads that their own tools read."""
+"""Chats, memory graphs, lorebooks, cards and profiles as downloads that their own tools read."""
 
 import re
 from collections.abc import AsyncIterator, Iterator
@@ -14,6 +14,7 @@ from loops.formats.card import write_card_json, write_card_png
 from loops.formats.lorebook import write_lorebook
 from loops.formats.profile import write_profile
 from loops.library import stored
+from loops.memory.files import export_graph
 from loops.models import Avatar, Character, Chat, Lorebook, Profile
 from loops.profiles.files import file_of
 
@@ -50,6 +51,10 @@ def export_character(character: Character, suffix: CardFormat) -> HttpResponseBa
     return _download(write_card_png(card), character.name, suffix)
 
 
+def export_memory(chat: Chat) -> HttpResponseBase:
+    return _download(export_graph(chat), f"memory-graph-{chat}", "json")
+
+
 def export_chat(chat: Chat) -> HttpResponseBase:
     lines = chat_format.write_chat(
         _messages(chat),
@@ -70,6 +75,6 @@ def export_chat(chat: Chat) -> HttpResponseBase:
 
 def _messages(chat: Chat) -> Iterator[chat_format.Message]:
     """No query stays open between two batches, so each may be read by another thread."""
-    rows = chat.messages.defer("folded", "info").order_by("floor")
+    rows = chat.messages.defer("folded").order_by("floor")
     for first in range(0, chat.length, FLOORS_AT_ONCE):
         yield from map(stored.message_of, rows.filter(floor__range=(first, first + FLOORS_AT_ONCE - 1)))

@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from loops import models
 from loops.access import Actor
+from loops.chat.chats import ChatFields
 from loops.db import in_thread, writing
 from loops.errors import Refusal
 from loops.formats.card import Card
@@ -23,11 +24,13 @@ from loops.formats.memory import MemoryGraph
 from loops.formats.pictures import thumbnail
 from loops.formats.profile import ProfileFile
 from loops.formats.read import read_file
-from loops.library import stored
+from loops.library import linking, stored
 from loops.library.batches import filled
+from loops.library.lorebooks import BookFields
 from loops.memory.files import import_graph
 from loops.profiles.files import import_profile
 from loops.text import shorten
+from loops.validation import checked
 
 # Large files take turns, which bounds memory. Small ones do not wait behind them, and neither holds a web thread.
 _LARGE, _SMALL = ThreadPoolExecutor(1, "qloop-import-large"), ThreadPoolExecutor(1, "qloop-import")
@@ -70,7 +73,7 @@ def import_file(actor: Actor, data: bytes, name: str, chat: models.Chat | None =
             row = _chat(actor, value)
         case Lorebook():
             with _book(actor, value) as row:
-                pass
+                linking.adopt_users(actor, row)
         case Card():
             row = _character(actor, value)
         case ProfileFile():
@@ -85,6 +88,8 @@ def import_file(actor: Actor, data: bytes, name: str, chat: models.Chat | None =
 @contextmanager
 def _book(actor: Actor, book: Lorebook | None) -> Iterator[models.Lorebook | None]:
     """The block runs in the transaction that publishes the book, if there is one."""
+    if book:
+        checked(BookFields, {"name": shorten(book.name, stored.NAME_LENGTH), "description": book.description})
     row = models.Lorebook(team=actor.team, **stored.book_columns(book)) if book else None
     with filled(row, map(stored.entry_columns, book.entries)) if row and book else writing():
         yield row
@@ -98,10 +103,13 @@ def _character(actor: Actor, card: Card) -> models.Character:
         character = models.Character.objects.create(team=actor.team, book=book, override=override, **columns)
         if card.avatar and small:
             models.Avatar.objects.create(character=character, picture=card.avatar, thumbnail=small)
+        linking.link_named_book(actor, character, card.lorebook_name, card.warnings)
+        linking.adopt_chats(actor, character)
     return character
 
 
 def _chat(actor: Actor, file: ChatFile) -> models.Chat:
+    checked(ChatFields, {"authors_note": file.author_note})
     chat = models.Chat(
         team=actor.team,
         author=actor.user,
@@ -113,8 +121,7 @@ def _chat(actor: Actor, file: ChatFile) -> models.Chat:
         foreign=file.header,
     )
     with filled(chat, (stored.message_columns(each) | {"floor": floor} for floor, each in enumerate(file.messages))):
-        namesakes = actor.all(models.Character).filter(name=file.character_name).only("pk")[:2]
-        if len(namesakes) == 1:
-            chat.character = namesakes[0]
-            chat.save(update_fields=["character"])
+        chat.character = linking.only_one(actor, models.Character, file.character_name)
+        chat.save(update_fields=["character"])
+        linking.link_named_book(actor, chat, file.lorebook_name, file.warnings)
     return chat

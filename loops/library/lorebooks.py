@@ -55,10 +55,13 @@ def create_book(actor: Actor, patch: Mapping[str, Any]) -> models.Lorebook:
         return change_book(actor, models.Lorebook.objects.create(team=actor.team), patch)
 
 
-def change_book(actor: Actor, book: models.Lorebook, patch: Mapping[str, Any]) -> models.Lorebook:
+def change_book(
+    actor: Actor, book: models.Lorebook, patch: Mapping[str, Any], seen: str | None = None
+) -> models.Lorebook:
     actor.require(models.Role.EDITOR)
     with writing():
         book = _revised(book)
+        require_unchanged(fields_of(book), seen)
         fields = checked(BookFields, fields_of(book) | dict(patch))
         book.name, book.everywhere = fields.name, fields.everywhere
         book.data |= fields.model_dump(exclude={"name", "everywhere"})

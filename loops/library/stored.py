@@ -44,9 +44,10 @@ def book_columns(book: Lorebook) -> Columns:
 
 
 def message_of(row: models.Message) -> chat.Message:
-    swipes = [each["text"] for each in row.swipes] or [row.text]
+    """qloop's own notices go out hidden, or they would enter prompts as a narrator's lines."""
     role: Any = row.role
-    return chat.Message(role, row.speaker, swipes, row.swipe, row.hidden, row.sent_at, row.foreign)
+    hidden = row.hidden or "wording" in row.info
+    return chat.Message(role, row.speaker, row.alternatives, row.swipe, hidden, row.sent_at, row.foreign)
 
 
 def message_columns(message: chat.Message) -> Columns:

@@ -81,7 +81,7 @@ class CompiledBook:
         self._scan_depth = DEFAULT_SCAN_DEPTH if scan_depth is None else scan_depth
         self._recursive = recursive_scanning is not False
         self._personal: list[LoreEntry] = []
-        rules = []
+        rules, nameless = [], Macros()
         # How many of the newest visible messages `activate` needs for this book.
         self.messages_needed = 0
         for entry in entries:
@@ -91,7 +91,7 @@ class CompiledBook:
             if any("{{" in key or "<" in key for key in entry.keys + entry.secondary_keys):
                 self._personal.append(entry)
             else:
-                rules.append(self._rule(entry, Macros()))
+                rules.append(self._rule(entry, nameless))
         self._shared = RuleSet(rules)
         self._for_names = lru_cache(maxsize=8)(self._personal_rules)
 

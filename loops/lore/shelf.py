@@ -2,16 +2,20 @@
 
 import threading
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
 
+from loops import live
+from loops.db import in_thread
+from loops.formats.lore_entry import LoreEntry
 from loops.kept import Kept
-from loops.library.stored import entry_of
 from loops.lore.book import CompiledBook
-from loops.models import Chat, Lorebook, LoreEntry
+from loops.models import Chat, Lorebook
 from loops.statements import Select
 from loops.text import fold
 
@@ -21,7 +25,8 @@ Revision = tuple[int, datetime]  # with its time, since a restored database can 
 class Book:
     def __init__(self, row: Lorebook) -> None:
         self.pk, self.name, self.revision = row.pk, row.name, (row.revision, row.updated_at)
-        entries = ((each.pk, entry_of(each)) for each in LoreEntry.objects.filter(book=row).only("data").order_by("pk"))
+        rows = row.entries.order_by("pk").values_list("pk", Cast("data", TextField()))
+        entries = ((pk, LoreEntry.model_validate_json(data)) for pk, data in rows)
         self.entries = {pk: entry for pk, entry in entries if not entry.disabled}
         self.ids = {entry.uid: pk for pk, entry in self.entries.items()}
         self.compiled = CompiledBook(
@@ -44,8 +49,9 @@ class Book:
         ]
 
 
-_KEPT: Kept[Book] = Kept(rows=120_000)
+_KEPT: Kept[int, Book] = Kept(120_000)
 _PREPARING = threading.Lock()  # so that runs which start together prepare a large book once
+_AHEAD = ThreadPoolExecutor(1, "qloop-lore")
 
 
 def _prepared(pk: int, revision: Revision) -> Book | None:
@@ -81,14 +87,30 @@ def _of_chat_and_team(team_id: int, chat_id: int) -> QuerySet[Any]:
     return _revisions(team_id, Q(everywhere=True) | Q(pk__in=_own(chat_id)))
 
 
+def enabled_for(chat: Chat) -> list[int]:
+    """The chat's own books, then its character's. The team's come on top."""
+    ids = list(_own(chat.pk).order_by("pk"))
+    if character := chat.character:
+        ids += [*filter(None, [character.book_id]), *character.lorebooks.order_by("pk").values_list("pk", flat=True)]
+    return ids
+
+
 def books_of(chat: Chat) -> list[Book]:
     """In the order in which they get the budget: the chat's own, its character's, the team's."""
     rows = _of_chat_and_team(chat.team_id, chat.pk)
-    order = list(_own(chat.pk).order_by("pk")) if rows else []
-    if character := chat.character:
-        order += [*filter(None, [character.book_id]), *character.lorebooks.order_by("pk").values_list("pk", flat=True)]
+    order = enabled_for(chat) if rows or chat.character_id else []
+    if chat.character_id:
         rows += _revisions(chat.team_id, Q(pk__in=order))
     return _in_order(rows, order)
+
+
+async def _prepare(chat: Chat) -> None:
+    await in_thread(books_of, chat, threads=_AHEAD)
+
+
+def prepare_ahead(chat: Chat) -> None:
+    """For a chat that someone has opened: its books are prepared while they read and type."""
+    live.spawn_on_commit(_prepare, chat)
 
 
 def books_by_id(team_id: int, ids: Sequence[int]) -> list[Book]:

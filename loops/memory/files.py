@@ -3,8 +3,6 @@
 from bisect import bisect_right
 from operator import attrgetter
 
-from django.http import HttpResponse
-
 from loops.access import Actor
 from loops.chat import floors
 from loops.db import writing
@@ -53,11 +51,6 @@ def _row(node: file.MemoryNode, message_id: int | None, swipe: int) -> MemoryNod
 
 def _title(node: file.MemoryNode) -> str:
     return node.title.strip() or shorten(" ".join(node.text[:200].split()), 60) or node.id
-
-
-def download(chat: Chat) -> HttpResponse:
-    disposition = f'attachment; filename="memory-graph-{chat.pk}.json"'
-    return HttpResponse(export_graph(chat), "application/json", headers={"Content-Disposition": disposition})
 
 
 def export_graph(chat: Chat) -> bytes:

@@ -12,6 +12,7 @@ from loops.access import Actor
 from loops.chat import floors
 from loops.db import writing
 from loops.errors import NotFound
+from loops.library.revisions import require_unchanged
 from loops.models import Chat, Memory, MemoryLink, MemoryNode, Message, Role
 from loops.text import fold
 from loops.validation import FieldRefusal
@@ -96,13 +97,18 @@ def create_node(actor: Actor, chat: Chat, fields: NodeFields) -> MemoryNode:
     return find_node(chat, node.pk)
 
 
-def change_node(actor: Actor, chat: Chat, node_id: int, fields: BaseModel) -> MemoryNode:
+def fields_of(node: MemoryNode) -> dict[str, Any]:
+    return {name: getattr(node, name) for name in NodeFields.model_fields if name != "links"}
+
+
+def change_node(actor: Actor, chat: Chat, node_id: int, fields: BaseModel, seen: str | None = None) -> MemoryNode:
     """`fields` is `NodeFields`, or a part of it. Only those that were given change."""
     actor.require(Role.EDITOR)
     given = fields.model_dump(exclude_unset=True)
     with writing():
         floors.locked(chat.pk)
         node = find_node(chat, node_id)
+        require_unchanged(fields_of(node), seen)
         if (links := given.pop("links", None)) is not None:
             _require_known(chat, links)
             node.outgoing.exclude(target_id__in=links).delete()

@@ -37,7 +37,7 @@ class Index:
         return [row for row in reversed(self.rows.values()) if row]
 
 
-_KEPT: Kept[Index] = Kept(rows=200_000)
+_KEPT: Kept[int, Index] = Kept(200_000)
 _REFRESHING = threading.Lock()
 
 

@@ -20,7 +20,7 @@ class Character(TeamOwned):
     @property
     def blurb(self) -> str:
         text = self.card.get("creator_notes") or self.card.get("description", "")
-        return text[:200].replace("{{char}}", self.name)
+        return text[:200].replace("{{char}}", self.name).replace("{{user}}", str(_("User")))
 
 
 class Avatar(models.Model):

@@ -18,7 +18,7 @@ class Chat(TeamOwned):
     author = models.ForeignKey(User, models.PROTECT, related_name="+")
     title = models.CharField(max_length=200, blank=True)
     shared = models.BooleanField(default=False)
-    published = models.BooleanField(default=True)  # false while an import is still writing it
+    published = models.BooleanField(default=True)  # false while it is being imported or deleted
     length = models.PositiveIntegerField(default=0)
     profile = models.ForeignKey("Profile", models.SET_NULL, null=True, related_name="+")
     character = models.ForeignKey("Character", models.SET_NULL, null=True, related_name="+")
@@ -61,7 +61,7 @@ class Message(models.Model):
     text = models.TextField()
     folded = models.TextField()
     sent_at = models.DateTimeField(null=True)
-    # What belongs to the live text: its `run`, and whether it is `demo`, a `fallback` or a `wording`.
+    # What belongs to the live text: its `run`, and whether it is `demo`, a `fallback`, `cut` or a `wording`.
     info = models.JSONField(default=dict)
     # Empty until there is a second; then each alternative's `text`, `info` and `research`.
     swipes = models.JSONField(default=list)
@@ -71,6 +71,10 @@ class Message(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["chat", "floor"])]
+
+    @property
+    def alternatives(self) -> list[str]:
+        return [each["text"] for each in self.swipes] or [self.text]
 
     @property
     def shown(self) -> str:

@@ -10,7 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from loops.access import Actor
 from loops.db import writing
 from loops.errors import Conflict
+from loops.library.revisions import require_unchanged
 from loops.models import Preset, Profile, Role, Team
+from loops.profiles.versions import hold_names
 from loops.validation import FieldRefusal, checked
 
 
@@ -70,13 +72,15 @@ def fields_of(preset: Preset) -> dict[str, Any]:
     return sampling | {name: getattr(preset, name) for name in _COLUMNS}
 
 
-def save_preset(actor: Actor, preset: Preset | None, patch: Mapping[str, Any]) -> Preset:
+def save_preset(actor: Actor, preset: Preset | None, patch: Mapping[str, Any], seen: str | None = None) -> Preset:
     """Changes the given fields, or makes a preset if there is none."""
     actor.require(Role.EDITOR)
-    preset = preset or Preset(team=actor.team)
-    merged = fields_of(preset) | dict(patch)
-    fields = checked(PresetFields, merged | {"name": merged["name"].strip()})
     with writing():
+        hold_names(actor.team.pk)
+        preset = actor.find(Preset, preset.pk) if preset else Preset(team=actor.team)
+        require_unchanged(fields_of(preset), seen)
+        merged = fields_of(preset) | dict(patch)
+        fields = checked(PresetFields, merged | {"name": merged["name"].strip()})
         if actor.all(Preset).filter(name=fields.name).exclude(pk=preset.pk).exists():
             raise FieldRefusal({"name": _("Another preset has this name.")})
         preset.sampling = fields.model_dump(include=set(Sampling.model_fields), exclude_none=True)
@@ -89,6 +93,7 @@ def save_preset(actor: Actor, preset: Preset | None, patch: Mapping[str, Any]) -
 def delete_preset(actor: Actor, preset: Preset) -> None:
     actor.require(Role.EDITOR)
     with writing():
+        hold_names(actor.team.pk)
         if Team.objects.filter(default_preset=preset).exists():
             actor.require(Role.OWNER)
         if users := list(actor.all(Profile).filter(current__settings__preset=preset.pk)[:5]):

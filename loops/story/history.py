@@ -1,6 +1,6 @@
 """The messages of a chat that a story reads: not the hidden ones, and not qloop's own notices."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from django.db.models import QuerySet
@@ -49,8 +49,13 @@ def within(floors: Iterable[Floor], room: int) -> tuple[list[Said], int]:
         if room < 0 and kept:
             break
         kept.append(floor)
-    several = {role: len({each.speaker for each in kept if each.role == role} - {""}) > 1 for role in _ROLES}
+    return as_said(kept[::-1]), max(room, 0)
+
+
+def as_said(floors: Sequence[Floor]) -> list[Said]:
+    """Where one side has several speakers, each of their messages starts with its speaker's name."""
+    several = {role: len({each.speaker for each in floors if each.role == role} - {""}) > 1 for role in _ROLES}
     return [
         Said(_ROLES[each.role], f"{each.speaker}: {each.text}" if several[each.role] and each.speaker else each.text)
-        for each in reversed(kept)
-    ], max(room, 0)
+        for each in floors
+    ]

@@ -92,6 +92,8 @@ class Sheet:
         inserts = [(depth, Said(cast(Role, role), text)) for depth, role, text in lore.in_chat()]
         if note := _joined(lore.text(Position.NOTE_TOP), note, lore.text(Position.NOTE_BOTTOM), between="\n"):
             inserts.append((self.authors_note_depth, Said("system", note)))
+        if (own := self.card.note).prompt.strip():
+            inserts.append((own.depth, Said(own.role, self.macros.expand(own.prompt))))
         return inserts
 
     def backdrop(self, example_tokens: int = 0) -> str:

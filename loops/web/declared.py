@@ -14,6 +14,7 @@ from pydantic.fields import FieldInfo
 
 from loops.formats.lore_entry import split_list
 from loops.formats.patterns import is_pattern
+from loops.library.revisions import fingerprint
 from loops.profiles.settings import bounds
 from loops.web.pages import PageRequest
 
@@ -89,8 +90,16 @@ class DeclaredForm(forms.Form):
         return {name: self.cleaned_data[name] for name in self.changed_data}
 
 
-def submitted(request: PageRequest) -> Any:
-    return request.POST if request.method == "POST" else None
+class GuardedForm(DeclaredForm):
+    """Carries a fingerprint of what it showed. Once it has come back with a conflict, it carries the newer one."""
+
+    def __init__(self, data: Any, initial: dict[str, Any], stored: Any = None) -> None:
+        super().__init__(data, initial=initial)
+        self.seen, self.fingerprint = data and data.get("seen"), fingerprint(initial if stored is None else stored)
+
+    @property
+    def next_seen(self) -> str:
+        return self.seen if self.seen and not self.non_field_errors() else self.fingerprint
 
 
 def editor(request: PageRequest, template: str, form: forms.Form, **context: Any) -> HttpResponse:

@@ -1,5 +1,5 @@
 // The chat page: what its socket is told, paging back, and the box's completions, preview and unsent text.
-import { all, each, on } from "./dom.js";
+import { all, composing, each, on } from "./dom.js";
 
 const transcript = document.getElementById("transcript");
 const box = document.getElementById("box");
@@ -10,7 +10,18 @@ on("htmx:wsOpen", "#chat-socket", (socket) => {
 }, true);
 
 const showTab = (id) => document.querySelector(`[role=tab][aria-controls="${id}"]`).click();
-on("click", "[data-tab]", (button) => showTab(button.dataset.tab));
+on("click", "[data-tab]", (button) => {
+  showTab(button.dataset.tab);
+  requestAnimationFrame(() => document.querySelector(`#${button.dataset.tab} > input`)?.focus());
+});
+// A chat with no run opens on its story. The first run is then the thing to watch.
+let awaitsFirstRun = !!document.querySelector("#trace-slot > .empty");
+each("#chat-stop:has(button)", () => {
+  if (awaitsFirstRun && document.querySelector("#story-slot:not([hidden])")) showTab("trace-tab");
+  awaitsFirstRun = false;
+});
+each(".message.sought", (message) => message.scrollIntoView());
+if (new URLSearchParams(location.search).has("back")) transcript.scrollTop = transcript.scrollHeight;
 on("click", "[data-dismiss]", (button) => button.closest(".notice").remove());
 // A run that ends may have left a note. Notes that are being edited stay as they are.
 each("#chat-stop:not(:has(button))", () => {
@@ -57,6 +68,10 @@ function setUpBox() {
     sessionStorage.setItem(location.pathname, box.value);
   };
   box.addEventListener("input", changed);
+  // Out of the box, single keys work on the last reply.
+  box.addEventListener("keydown", (event) => {
+    if (event.key === "Escape" && !composing(event) && !document.querySelector("#completions > *")) transcript.focus();
+  });
   // An answer may arrive after its line was sent or rubbed out.
   preview.addEventListener("htmx:afterSwap", ({ detail }) => {
     if (detail.requestConfig.elt === preview && !isLoop()) preview.replaceChildren();

@@ -42,6 +42,10 @@ on("keydown", "textarea[data-enter-sends]", (box, event) => {
   box.form.requestSubmit(box.form.querySelector("button.primary:not([type=button])"));
 });
 
+on("keydown", "textarea[data-control-enter]", (box, event) => {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) box.form.requestSubmit();
+});
+
 // Only what the server took is cleared: words typed while it was on its way stay.
 on("htmx:afterRequest", "form", (form, { detail: { successful, requestConfig } }) => {
   if (!successful || requestConfig.elt !== form) return;

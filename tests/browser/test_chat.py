@@ -94,7 +94,7 @@ def test_errors_name_their_cause_and_keep_the_text(api, signed_in):
         dead = api.post("/connections", name="dead", base_url=address, model="any")["id"]
         api.patch(f"/profiles/{chat.profile}", connection=dead, wall_clock_budget_ms=1000)
         send(page, "Anyone there?")
-        expect(page.locator(".message.failed").nth(1)).to_contain_text("reach")
+        expect(page.locator(".message.failed")).to_contain_text("reach")
     expect(page.locator(".message.user .prose").last).to_have_text("Anyone there?")
 
 

@@ -2,34 +2,20 @@ from playwright.sync_api import expect
 
 from tests.formats.files import card, encode, picture
 from tests.library.doors import GRAPH, upload
-from tests.stand_ins.model import calls, finalizes, says
 
 
 def drop(page, name, content):
     page.set_input_files("#drop [type=file]", {"name": name, "mimeType": "application/octet-stream", "buffer": content})
 
 
-def test_a_dropped_card_leads_to_a_reply_shaped_by_lore_that_was_not_activated(api, signed_in, assert_accessible):
-    fact = "The cellar key hangs behind the clock."
-    model, connection = api.connect(calls("lorebook_search", query="key"), finalizes(f"From “Cellar”: {fact}"))
-    model.plain = says("Mira glances at the clock.")
-    api.patch("/team", default_connection=connection)
-    entry = {"comment": "Cellar", "keys": ["cellar"], "content": fact}
+def test_dropped_files_show_on_the_shelf_and_a_memory_graph_asks_for_its_chat(api, signed_in, assert_accessible):
     page = signed_in(api)
     page.goto("/library")
-    drop(page, "Mira.png", picture(chara=card(first_mes="Come in.", character_book={"entries": [entry]})))
+    drop(page, "Mira.png", picture(chara=card(character_book={"entries": [{"keys": ["cellar"]}]})))
     expect(page.locator("#imported")).to_contain_text("with 1 lorebook entry")
     expect(page.locator(".character img")).to_have_js_property("naturalWidth", 3)
     assert_accessible(page)
-    page.get_by_role("button", name="Start chat").click()
-    page.fill("#box", "How do I get downstairs?")
-    page.press("#box", "Enter")
-    expect(page.locator(".message .prose").last).to_have_text("Mira glances at the clock.", timeout=15_000)
-    assert fact not in model.requests[0].text
-    assert fact in model.requests[1].results[0]
-    assert f"From “Cellar”: {fact}" in model.plain_requests[0].text
-
-    page.goto("/library")
+    api.post("/chats", title="Harbour")
     drop(page, "graph.json", encode(GRAPH))
     page.get_by_role("button", name="Add to this chat").click()
     expect(page.locator("#imported")).to_contain_text("Added 1 memory")

@@ -17,7 +17,7 @@ def cite(request):
 
 
 def test_a_dropped_card_leads_to_a_reply_shaped_by_lore_that_was_not_activated(api, signed_in, assert_accessible):
-    model, connection = api.connect(calls("lorebook_search", query="toll"), cite)
+    model, connection = api.connect(calls("lorebook_search", query="toll"), cite, finalizes("No toll today."))
     model.plain = lambda request: says(f"Mira whispers. {request.texts()[-1]}")
     api.patch("/team", default_connection=connection)
     png = picture(chara=card(first_mes="All aboard.", character_book={"entries": ENTRIES}))
@@ -33,6 +33,17 @@ def test_a_dropped_card_leads_to_a_reply_shaped_by_lore_that_was_not_activated(a
     prompt = model.plain_requests[0].texts()[0]
     assert ("The ferry leaks." in prompt, "silver tooth" in prompt) == (True, False)
     expect(page.locator("#trace-tab")).to_contain_text("The ferry")
+    expect(page.locator(".message img.avatar").first).to_have_js_property("naturalWidth", 3)
+
+    reply = page.locator("#messages .prose").last
+    page.get_by_role("button", name="Research again").click()
+    expect(reply).to_have_text("Mira whispers. No toll today.")
+    page.get_by_role("button", name="Previous alternative").last.click()
+    expect(reply).to_have_text(said[-1])
+    model.plain = says("She holds out her hand.")
+    page.get_by_role("button", name="Continue").click()
+    expect(reply).to_have_text(f"{said[-1]} She holds out her hand.")
+    assert len(model.requests) == 3
 
     page.get_by_role("tab", name="Notes").click()
     page.get_by_role("button", name="Edit this note").click()

@@ -1,8 +1,10 @@
+import threading
+
 import pytest
 
-from loops.chat import sending
-from loops.models import Chat
-from tests.stand_ins.model import calls, fails, finalizes, says
+from loops.models import Message
+from tests.live import until
+from tests.stand_ins.model import DONE, calls, delta, fails, finalizes, finish, frames, says
 
 REMEMBERS = {"tools": {"memory": {"add": True}}}
 
@@ -19,7 +21,7 @@ def kept(chat):
 
 
 def choose(chat, floor, index):
-    sending.choose_swipe(chat.api.actor, Chat.objects.get(pk=chat.id), index, floor=floor)
+    chat.api.patch(f"{chat.path}/messages/{floor}", swipe=index)
 
 
 @pytest.mark.parametrize(
@@ -82,3 +84,46 @@ def test_with_the_loop_off_only_the_main_reply_is_written(api, story):
     chat.model.plain = says("Mind the oars.")
     assert chat.ask()["reply"] == "Mind the oars."
     assert (chat.model.requests, "She rows." in chat.model.plain_requests[0].system) == ([], True)
+
+
+def test_a_reply_on_a_reused_fallback_or_cut_at_the_token_limit_stays_marked(api):
+    chat = api.chat(says("Half a brief.") + calls("chat_search", query="a"), output="capsule", max_rounds=1)
+    chat.ask()
+    chat.model.plain = frames(delta(content="She opens the"), finish("length"), DONE)
+    assert chat.generate("swipe")["capsule"] == "Half a brief."
+    info = Message.objects.get(chat=chat.id, floor=1).info
+    assert (info["fallback"], info["cut"]) == ("max_rounds", True)
+
+
+def test_a_continuation_goes_to_the_alternative_that_it_was_written_for(api):
+    go = threading.Event()
+    chat = api.chat(finalizes("One."), finalizes("Two."), finalizes("More.").after(go))
+    chat.ask()
+    chat.generate("swipe")
+    run = api.post(f"{chat.path}/generate", type="continue")["run"]
+    until(lambda: len(chat.model.requests) == 3)
+    choose(chat, 1, 0)
+    go.set()
+    api.wait(run)
+    assert api.items(f"{chat.path}/messages")[1]["swipes"] == ["One.", "Two. More."]
+
+
+def test_a_greeting_follows_the_users_name_until_it_is_edited(api, story):
+    chat = story(first_mes="Hello, {{user}}.", alternate_greetings=["Go away, {{user}}."])
+    choose(chat, 0, 1)
+    api.patch(chat.path, user_name="Bea")
+    assert chat.texts() == ["Go away, Bea."]
+    api.patch(f"{chat.path}/messages/0", text="Mine now.")
+    api.patch(chat.path, user_name="Cy")
+    assert api.items(f"{chat.path}/messages")[0]["swipes"] == ["Hello, Bea.", "Mine now."]
+
+
+def test_the_reply_gets_the_characters_note_and_no_hidden_message(api, story):
+    note = {"prompt": "{{char}} whispers.", "depth": "1", "role": None}
+    chat = story(fields={"loop_enabled": False}, first_mes="Secret.", extensions={"depth_prompt": note})
+    chat.ask("First.")
+    api.patch(f"{chat.path}/messages/0", hidden=True)
+    chat.ask("Second.")
+    texts = chat.model.plain_requests[1].texts()
+    assert "Mira whispers." in texts[-2]
+    assert (texts[1], texts[-1]) == ("First.", "Second.")

@@ -97,3 +97,11 @@ def test_only_an_outside_tool_that_is_on_can_be_allowed(api, pages, web):
     edit(client, path, "max_rounds", tools=["ops.write"], allowed=["ops.write"])
     assert form_in(client.get(path), "max_rounds")["allowed"] == api.get(path)["allowed"] == ["ops.write"]
     assert api.request("PATCH", path, json={"allowed": ["ops.wirte"]}).status_code == 422
+
+
+def test_time_limits_are_typed_in_seconds(api, pages):
+    client, path = pages(api), f"/profiles/{api.post('/profiles', name='Slow', tool_timeout_ms=1234)['id']}"
+    assert form_in(client.get(path), "max_rounds")["wall_clock_budget_ms"] == ["300"]
+    assert edit(client, path, "max_rounds", wall_clock_budget_ms="0.5").status_code == 422
+    edit(client, path, "max_rounds", wall_clock_budget_ms="90")
+    assert (api.get(path)["wall_clock_budget_ms"], api.get(path)["tool_timeout_ms"]) == (90_000, 1234)

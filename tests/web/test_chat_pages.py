@@ -96,7 +96,7 @@ def test_fallbacks_and_failures_are_marked(api, pages):
     chat.ask()
     chat.ask()
     page = parsed(pages(api).get(chat.path))
-    assert "Fallback" in words(page, ".message.assistant")[0]
+    assert "round limit before it finished. This reply is a fallback" in words(page, ".message.assistant")[0]
     assert all(each in words(page, ".message.failed")[0] for each in ("Incorrect API key", "Try again"))
 
 

@@ -4,33 +4,36 @@ from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
-from loops.chat import sending
-from loops.db import in_thread
+from loops.chat import editing, sending
+from loops.db import in_thread, writing
 from loops.engine.waiting import until_ended
-from loops.errors import NotFound, Refusal
+from loops.errors import Refusal
 from loops.later import Later
-from loops.models import Chat, Message, Role, Run
+from loops.models import Chat, Role, Run
 from loops.web.chat.transcript import Transcript
-from loops.web.pages import PageRequest, page, shown_on
+from loops.web.declared import GuardedForm, editor, switch
+from loops.web.pages import PageRequest, page, posted, shown_on
 
 HOLD_SECONDS = 25
 
 
-class MessageForm(forms.Form):
+class MessageForm(GuardedForm):
     text = forms.CharField(strip=False, required=False)
-
-
-def _find(chat: Chat, message_id: int) -> Message:
-    if not (message := chat.messages.filter(pk=message_id).first()):
-        raise NotFound(_("No such message was found."))
-    return message
+    hidden = forms.BooleanField(
+        label=gettext_lazy("Hide it from the model"),
+        help_text=gettext_lazy("It stays in the chat, but no prompt includes it. The agent can still look it up."),
+        required=False,
+        widget=switch(),
+    )
 
 
 def _redrawn(request: PageRequest, chat_id: int, message_id: int) -> HttpResponse:
     transcript = Transcript(request.actor, chat_id)
-    if floors := transcript.floors(pk=message_id):
-        return HttpResponse(transcript.render("floors", floors=floors, out_of_band=True))
+    still = "/at/" in (request.htmx.current_url_abs_path or "")
+    if floors := transcript.floors(pk=message_id, still=still):
+        return HttpResponse(transcript.render("floors", floors=floors, out_of_band=True, still=still))
     return HttpResponse(transcript.render("gone", id=f"message-{message_id}"))
 
 
@@ -47,24 +50,24 @@ def earlier(request: PageRequest, chat_id: int, message_id: int, floor: int) -> 
 def edit(request: PageRequest, chat_id: int, message_id: int) -> HttpResponse:
     chat = request.actor.find(Chat, chat_id)
     request.actor.require(Role.EDITOR)
-    message = _find(chat, message_id)
-    form = MessageForm(request.POST) if request.method == "POST" else MessageForm(initial={"text": message.shown})
+    message = editing.find_message(chat, pk=message_id)
+    form = MessageForm(posted(request), editing.fields_of(message))
     if form.is_valid():
         with shown_on(form):
-            sending.edit_message(request.actor, chat, form.cleaned_data["text"], pk=message_id)
+            editing.change_message(request.actor, chat, form.changes, form.seen, pk=message_id)
             return _redrawn(request, chat_id, message_id)
-    return render(request, "chat/edit.html", {"form": form, "message": message}, status=422 if form.is_bound else 200)
+    return editor(request, "chat/edit.html", form, message=message)
 
 
 @page("POST")
 def delete(request: PageRequest, chat_id: int, message_id: int) -> HttpResponse:
-    sending.delete_message(request.actor, request.actor.find(Chat, chat_id), pk=message_id)
+    editing.delete_message(request.actor, request.actor.find(Chat, chat_id), pk=message_id)
     return _redrawn(request, chat_id, message_id)
 
 
 @page("POST")
 def swipe(request: PageRequest, chat_id: int, message_id: int, number: int) -> HttpResponse:
-    sending.choose_swipe(request.actor, request.actor.find(Chat, chat_id), number, pk=message_id)
+    editing.change_message(request.actor, request.actor.find(Chat, chat_id), {"swipe": number}, pk=message_id)
     return _redrawn(request, chat_id, message_id)
 
 
@@ -74,7 +77,10 @@ def generate(request: PageRequest, chat_id: int) -> HttpResponse:
     request.actor.require(Role.EDITOR)
     if kind not in sending.GENERATION_TYPES:
         raise Refusal(_("Use one of %(expected)s.") % {"expected": ", ".join(sending.GENERATION_TYPES)})
-    run = sending.generate(request.actor, chat, kind, research_again=bool(request.POST.get("research_again")))
+    with writing():
+        if request.POST.get("retry"):
+            editing.withdraw_failure(request.actor, chat)
+        run = sending.generate(request.actor, chat, kind, research_again=bool(request.POST.get("research_again")))
     if kind == "impersonate":
         return render(request, "chat/suggestion.html", {"run": run})
     return HttpResponse(status=204)

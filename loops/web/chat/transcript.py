@@ -3,24 +3,34 @@
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 from django.db.models import F
 from django.template.loader import render_to_string
 from django.utils.html import format_html
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from loops.access import Actor
+from loops.agent.guards import Outcome
 from loops.chat import floors
 from loops.chat.turn import version_for
-from loops.models import Avatar, Chat, Message, Run, Task
+from loops.engine.outcomes import explain
+from loops.kept import Kept
+from loops.models import Avatar, Chat, Message, ProfileVersion, Run, Task
+from loops.templatetags.prose import markdown
 from loops.web.trace.entries import Entry
+from loops.wording import translated
 
 PAGE_SIZE = 30
+# Markdown costs by the character, so a page of long messages has fewer of them.
+PAGE_CHARACTERS, FEWEST_MESSAGES, LONGEST_MARKDOWN = 20_000, 6, 100_000
 MOST_TASKS = 20
 MOST_OPEN_RUNS = 50
 ANSWERING = (Run.Kind.CHAT, Run.Kind.TASK)
 PARTS = ("title", "state", "tasks", "opening", "pending", "stop", "trace")
+_RENDERED: Kept[str, SafeString] = Kept(4_000_000)
 
 
 def _mark(*shown: Any) -> str:
@@ -39,12 +49,29 @@ class Floor:
         return f"message-{self.message.pk}"
 
     @property
+    def html(self) -> SafeString:
+        if len(text := self.message.text) > LONGEST_MARKDOWN:
+            return format_html('<p class="lines">{}</p>', text)
+        return _RENDERED.get(text) or _RENDERED.put(text, markdown(text))
+
+    @property
+    def fallback(self) -> str:
+        """Which guard ended the agent's work on it."""
+        why = explain(Outcome("budget_exhausted", self.message.info["fallback"]))
+        return translated(why) if why else ""
+
+    @property
     def mark(self) -> str:
         said = self.message
         alternatives = (said.swipe, len(said.swipes))
         return _mark(
             said.floor, said.text, said.hidden, said.info, alternatives, self.latest, self.queued, self.failure
         )
+
+
+def _fitting(floors: list[Floor]) -> int:
+    sizes = accumulate(len(each.message.text) for each in floors)
+    return min(max(sum(size <= PAGE_CHARACTERS for size in sizes), FEWEST_MESSAGES), len(floors))
 
 
 class Transcript:
@@ -78,9 +105,21 @@ class Transcript:
         return list(self.chat.tasks.filter(status__in=Task.LIVE).defer("task_list").order_by("created_at")[:MOST_TASKS])
 
     @cached_property
+    def version(self) -> ProfileVersion | None:
+        return version_for(self.chat)
+
+    @property
     def profile_name(self) -> str:
-        version = version_for(self.chat)
-        return version.profile.name if version else ""
+        return self.version.profile.name if self.version else ""
+
+    @property
+    def agent_name(self) -> str:
+        """Whose settings the next run takes."""
+        if not self.chat.loop_enabled:
+            return _("Agent off")
+        if self.chat.character and self.chat.character.override_id:
+            return _("The character's override")
+        return self.profile_name or (_("Built-in story research") if self.chat.character else _("Assistant"))
 
     @cached_property
     def speaker(self) -> str:
@@ -111,12 +150,18 @@ class Transcript:
             return _("Using %(tool)s…") % {"tool": entry.subject}
         return entry.remark or (_("Writing the reply…") if "purpose" in entry.data else _("Thinking…"))
 
-    def page(self, before: int | None = None) -> list[Floor]:
+    def page(self, before: int | None = None, *, still: bool = False) -> list[Floor]:
         end = self.chat.length if before is None else before
-        return self.floors(floor__gte=end - PAGE_SIZE, floor__lt=end)
+        shown = self.floors(floor__gte=end - PAGE_SIZE, floor__lt=end, still=still)
+        return shown[len(shown) - _fitting(shown[::-1]) :]
 
-    def floors(self, **which: Any) -> list[Floor]:
-        idle = not self.open_runs
+    def page_from(self, first: int) -> list[Floor]:
+        shown = self.floors(floor__gte=first, floor__lt=first + PAGE_SIZE, still=True)
+        return shown[: _fitting(shown)]
+
+    def floors(self, *, still: bool = False, **which: Any) -> list[Floor]:
+        """A `still` page has no socket, so it offers nothing that starts a run."""
+        idle = not (still or self.open_runs)
         messages = list(self.chat.messages.filter(**which).defer("folded", "foreign").order_by("floor"))
         latest = floors.last_spoken(self.chat.pk) if idle else None
         queued = {run.question_id: run.pk for run in self.behind if run.status == Run.Status.QUEUED}

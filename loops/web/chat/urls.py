@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from loops.web.chat import composer, replies, views
+from loops.web.chat import composer, reading, replies, views
 from loops.web.chat.socket import ChatSocket
 
 of_a_message = [
@@ -14,6 +14,9 @@ urlpatterns = [
     path("chats/new", views.new_chat),
     path("chats/<int:chat_id>", views.chat_page),
     path("chats/<int:chat_id>/settings", views.chat_settings),
+    path("chats/<int:chat_id>/search", reading.search),
+    path("chats/<int:chat_id>/story", reading.story),
+    path("chats/<int:chat_id>/at/<int:floor>", reading.around),
     path("chats/<int:chat_id>/share", views.share),
     path("chats/<int:chat_id>/close", views.close),
     path("chats/<int:chat_id>/delete", views.delete),

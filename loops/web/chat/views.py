@@ -1,7 +1,6 @@
 """The list of chats, a chat's page, and what is done to a chat as a whole."""
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Count, OuterRef, Q, Subquery
 from django.db.models.functions import Left
 from django.http import HttpResponse
@@ -10,14 +9,16 @@ from django.utils.translation import gettext as _
 
 from loops.chat import chats
 from loops.chat.chats import ChatFields
-from loops.chat.turn import settings_for, version_for
+from loops.chat.turn import settings_for
+from loops.lore.shelf import prepare_ahead
 from loops.models import Chat, Message, Role, Task
 from loops.teams.connections import find_endpoint
 from loops.validation import checked
 from loops.web.chat.composer import completions
 from loops.web.chat.forms import ChatForm
 from loops.web.chat.transcript import PARTS, Transcript
-from loops.web.pages import PageRequest, go_to, page, shown_on
+from loops.web.declared import editor
+from loops.web.pages import PageRequest, go_to, page, page_of, posted, shown_on
 
 PAGE_SIZE = 25
 
@@ -28,9 +29,7 @@ def chat_list(request: PageRequest) -> HttpResponse:
     for word in query.split()[:10]:
         found = found.filter(Q(title__icontains=word) | Q(character__name__icontains=word))
     found = found.filter({"mine": Q(author=request.actor.user), "shared": Q(shared=True)}.get(whose, Q()))
-    shown = Paginator(found.order_by("-updated_at").values_list("pk", flat=True), PAGE_SIZE).get_page(
-        request.GET.get("page")
-    )
+    shown = page_of(request, found.order_by("-updated_at").values_list("pk", flat=True), PAGE_SIZE)
     last = Message.objects.filter(chat=OuterRef("pk")).order_by("-floor").values(start=Left("text", 160))[:1]
     rows = (
         Chat.objects.filter(pk__in=list(shown))
@@ -47,7 +46,8 @@ def chat_list(request: PageRequest) -> HttpResponse:
 @page("POST", role=Role.EDITOR)
 def new_chat(request: PageRequest) -> HttpResponse:
     given = {name: value for name in ("character", "profile") if (value := request.POST.get(name))}
-    chat = chats.create_chat(request.actor, checked(ChatFields, given))
+    persona = chats.usual_persona(request.actor) if "character" in given else {}
+    chat = chats.create_chat(request.actor, checked(ChatFields, given | persona))
     if text := request.POST.get("text"):
         request.session["prefill"] = {str(chat.pk): text}
     return go_to(request, f"/chats/{chat.pk}")
@@ -58,8 +58,10 @@ def chat_page(request: PageRequest, chat_id: int) -> HttpResponse:
     transcript = Transcript(request.actor, chat_id)
     chat, can_edit = transcript.chat, request.actor.can_edit
     prefilled = str(chat.pk) in request.session.get("prefill", {})
-    connection = settings_for(chat, version_for(chat)).connection if chat.loop_enabled else chat.reply_connection_id
+    connection = settings_for(chat, transcript.version).connection if chat.loop_enabled else chat.reply_connection_id
     endpoint = find_endpoint(chat.team, connection)
+    if can_edit:
+        prepare_ahead(chat)
     context = {
         "chat": chat,
         "transcript": transcript,
@@ -67,6 +69,7 @@ def chat_page(request: PageRequest, chat_id: int) -> HttpResponse:
         "floors": transcript.page(),
         "parts": {name: transcript.part(name)[1] for name in PARTS},
         "text": request.session.pop("prefill")[str(chat.pk)] if prefilled else "",
+        "story_first": (chat.character_id or chat.length) and not transcript.newest,
         "connected": bool(endpoint),
         "demo": endpoint and endpoint.wire == "demo",
         "completions": completions(request.actor) if can_edit else [],
@@ -78,13 +81,13 @@ def chat_page(request: PageRequest, chat_id: int) -> HttpResponse:
 def chat_settings(request: PageRequest, chat_id: int) -> HttpResponse:
     chat = request.actor.find(Chat, chat_id)
     request.actor.require(Role.EDITOR)
-    form = ChatForm(request.actor, chat, request.POST if request.method == "POST" else None)
+    form = ChatForm(request.actor, chat, posted(request))
     if form.is_valid():
         with shown_on(form):
-            chats.change_chat(request.actor, chat, form.changes())
+            chats.change_chat(request.actor, chat, form.chat_fields(), form.seen)
             messages.success(request, _("The chat's settings are saved."))
             return go_to(request, f"/chats/{chat.pk}")
-    return render(request, "chat/settings.html", {"chat": chat, "form": form}, status=422 if form.is_bound else 200)
+    return editor(request, "chat/settings.html", form, chat=chat)
 
 
 @page("POST")

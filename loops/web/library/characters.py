@@ -14,14 +14,15 @@ from loops.library import characters
 from loops.library.exporting import export_character
 from loops.models import Avatar, Character, Chat, Lorebook, Profile, Role
 from loops.profiles.versions import settings_of
-from loops.web.declared import editor, submitted
+from loops.web.declared import editor
 from loops.web.library.forms import CharacterForm
-from loops.web.pages import PageRequest, go_to, page, shown_on
+from loops.web.library.picker import Picker
+from loops.web.pages import PageRequest, go_to, page, posted, shown_on
 
 
 @page("GET", "POST", role=Role.EDITOR)
 def new(request: PageRequest) -> HttpResponse:
-    form = CharacterForm(characters.fields_of(Character()), submitted(request))
+    form = CharacterForm(characters.fields_of(Character()), posted(request))
     if form.is_valid():
         with shown_on(form):
             return _back(request, characters.create_character(request.actor, form.changes))
@@ -32,7 +33,7 @@ def new(request: PageRequest) -> HttpResponse:
 def edit(request: PageRequest, character_id: int) -> HttpResponse:
     actor = request.actor
     character = actor.find(Character, character_id, "book", "override__current")
-    form = CharacterForm(characters.fields_of(character), submitted(request))
+    form = CharacterForm(characters.fields_of(character), posted(request))
     if form.is_valid():
         with shown_on(form):
             characters.change_character(actor, character, form.changes, form.seen)
@@ -42,14 +43,17 @@ def edit(request: PageRequest, character_id: int) -> HttpResponse:
 
 
 def _side(actor: Actor, character: Character) -> dict[str, Any]:
-    others = actor.all(Lorebook).exclude(characters=character).exclude(pk=character.book_id or 0)
+    linked = character.lorebooks.only("name").order_by("name")
+    books = Picker(
+        actor, "lorebooks", _("Choose a lorebook…"), without=[character.book_id, *(each.pk for each in linked)]
+    )
     small = _thumbnail(character)
     return {
         "character": character,
         "picture": small and zlib.crc32(small),
-        "linked": character.lorebooks.only("name").order_by("name"),
-        "other_books": others.order_by("name").values_list("pk", "name"),
-        "profiles": actor.all(Profile).filter(listed=True).order_by("name").values_list("pk", "name"),
+        "linked": linked,
+        "other_books": books.alone("book", _("Lorebook to link")),
+        "profiles": Picker(actor, "profiles", _("Choose a profile…")).alone("profile", _("Profile to copy")),
         "chats": actor.all(Chat).filter(character=character).only("title", "updated_at").order_by("-updated_at")[:5],
     }
 

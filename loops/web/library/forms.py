@@ -10,34 +10,21 @@ from loops.formats.limits import MAX_SCAN_DEPTH
 from loops.formats.lore_entry import ROLES, CharacterFilter, Logic, LoreEntry, Position
 from loops.library.characters import CharacterFields
 from loops.library.lorebooks import BookFields
-from loops.library.revisions import fingerprint
 from loops.profiles.labels import CHOICES
-from loops.web.declared import DeclaredForm, WordsField, form_field, switch
-
-
-class GuardedForm(DeclaredForm):
-    """Carries a fingerprint of what it showed. Once it has come back with a conflict, it carries the newer one."""
-
-    def __init__(self, data: Any, initial: dict[str, Any], stored: Any) -> None:
-        super().__init__(data, initial=initial)
-        self.seen, self.fingerprint = data and data.get("seen"), fingerprint(stored)
-
-    @property
-    def next_seen(self) -> str:
-        return self.seen if self.seen and not self.non_field_errors() else self.fingerprint
+from loops.web.declared import GuardedForm, WordsField, form_field, switch
 
 
 class CharacterForm(GuardedForm):
     def __init__(self, fields: dict[str, Any], data: Any) -> None:
-        super().__init__(data, fields, fields)
-        rows = dict.fromkeys(("personality", "scenario", "system_prompt", "post_history_instructions"), 3)
+        super().__init__(data, fields)
+        rows = dict.fromkeys(("personality", "scenario", "system_prompt", "post_history_instructions", "note"), 3)
         self.declare(CharacterFields.model_fields, rows | {"description": 10, "mes_example": 5, "creator_notes": 3})
         self.fields["greetings"] = forms.Field(widget=forms.MultipleHiddenInput, required=False)
 
 
-class BookForm(DeclaredForm):
+class BookForm(GuardedForm):
     def __init__(self, fields: dict[str, Any], data: Any) -> None:
-        super().__init__(data, initial=fields)
+        super().__init__(data, fields)
         self.declare(BookFields.model_fields, {"description": 2})
 
 
@@ -117,7 +104,7 @@ class EntryForm(GuardedForm):
     isExclude = forms.BooleanField(label=_("For everyone but those"), widget=switch(), required=False)
 
     def __init__(self, entry: LoreEntry, stored: Any, data: Any) -> None:
-        super().__init__(data, _entry_values(entry), stored)
+        super().__init__(data, _entry_values(entry), stored or {})
         self.entry = entry
         for name, (label, help_text) in _WORDING.items():
             choices = [(int(value), text) for value, text in _CHOICES[name].items()] if name in _CHOICES else None

@@ -1,5 +1,4 @@
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse, HttpResponseBase
 from django.utils.http import urlencode
 from django.utils.translation import gettext as _
@@ -8,9 +7,10 @@ from loops.formats.lore_entry import LoreEntry
 from loops.library import characters, lorebooks, stored
 from loops.library.exporting import export_lorebook
 from loops.models import Character, Lorebook, Role
-from loops.web.declared import editor, submitted
+from loops.web.declared import editor
 from loops.web.library.forms import BookForm, EntryForm
-from loops.web.pages import PageRequest, go_to, page, shown_on
+from loops.web.library.picker import Picker
+from loops.web.pages import PageRequest, go_to, page, page_of, posted, shown_on
 
 
 @page("POST")
@@ -21,15 +21,18 @@ def new(request: PageRequest) -> HttpResponse:
 @page("GET", "POST")
 def edit(request: PageRequest, book_id: int) -> HttpResponse:
     book = request.actor.find(Lorebook, book_id)
-    form = BookForm(lorebooks.fields_of(book), submitted(request))
+    form = BookForm(lorebooks.fields_of(book), posted(request))
     if form.is_valid():
         with shown_on(form):
-            lorebooks.change_book(request.actor, book, form.changes)
+            lorebooks.change_book(request.actor, book, form.changes, form.seen)
             messages.success(request, _("The lorebook is saved."))
             return _back(request, book)
     query = request.GET.get("q", "")
-    shown = Paginator(lorebooks.entries_in(book, query), 50).get_page(request.GET.get("page"))
+    shown = page_of(request, lorebooks.entries_in(book, query))
     cast = request.actor.all(Character).order_by("name").values_list("pk", "name")
+    owner, linked = cast.filter(book=book).first(), cast.filter(lorebooks=book)
+    users = [pk for pk, _name in filter(None, [owner, *linked])]
+    others = Picker(request.actor, "characters", _("Choose a character…"), without=users)
     return editor(
         request,
         "library/lorebook.html",
@@ -39,9 +42,9 @@ def edit(request: PageRequest, book_id: int) -> HttpResponse:
         page=shown,
         place=_place(request),
         entries=[(row.pk, stored.entry_of(row)) for row in shown],
-        owner=cast.filter(book=book).first(),
-        linked=cast.filter(lorebooks=book),
-        others=cast.exclude(lorebooks=book).exclude(book=book),
+        owner=owner,
+        linked=linked,
+        others=others.alone("character", _("Character to link")),
     )
 
 
@@ -60,7 +63,7 @@ def entry(request: PageRequest, book_id: int, entry_id: int | None = None) -> Ht
     book = request.actor.find(Lorebook, book_id)
     if not (row := None if entry_id is None else lorebooks.find_entry(book, entry_id)):
         request.actor.require(Role.EDITOR)
-    form = EntryForm(stored.entry_of(row) if row else LoreEntry(), row and row.data, submitted(request))
+    form = EntryForm(stored.entry_of(row) if row else LoreEntry(), row and row.data, posted(request))
     if form.is_valid():
         with shown_on(form):
             warnings = lorebooks.save_entry(request.actor, book, entry_id, form.changes, form.seen)

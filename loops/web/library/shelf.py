@@ -17,6 +17,7 @@ from loops.library.importing import Upload
 from loops.library.lorebooks import with_sizes
 from loops.models import Avatar, Character, Chat, Lorebook, Role
 from loops.text import fold
+from loops.web.library.picker import Picker
 from loops.web.pages import PageRequest, page
 
 _ADDRESSES = {
@@ -63,20 +64,28 @@ def import_files(request: PageRequest) -> HttpResponse:
         raise Refusal(_("Choose a file to import."))
 
     async def work() -> HttpResponse:
-        results: list[dict[str, Any]] = []
-        for upload in uploads:
+        results: list[dict[str, Any]] = [{"file": upload.name} for upload in uploads]
+        for upload, result in sorted(zip(uploads, results, strict=True), key=lambda pair: _turn(pair[0].name)):
             try:
                 made = await upload.imported(request.actor, chat)
-                results.append({"file": upload.name, "made": made, "url": _ADDRESSES[made.kind].format(made.id)})
+                result |= {"made": made, "url": _ADDRESSES[made.kind].format(made.id)}
             except Refusal as refusal:
-                results.append({"file": upload.name, "refusal": refusal})
+                result["refusal"] = refusal
         return await in_thread(_report, request, results)
 
     return Later(work)
 
 
+def _turn(name: str) -> int:
+    """Chats name cards, and both name lorebooks. Any order links them, but this one needs no warning on the way."""
+    return {"json": 0, "jsonl": 2}.get(name.rpartition(".")[2].lower(), 1)
+
+
 def _report(request: PageRequest, results: list[dict[str, Any]]) -> HttpResponse:
-    context = {"results": results, "chats": request.actor.all(Chat).only("title").order_by("-updated_at")[:200]}
+    for each in results:
+        if "made" in each and each["made"].kind == "chat":
+            each["character"] = request.actor.find(Chat, each["made"].id, "character").character
+    context = {"results": results, "chats": Picker(request.actor, "chats").alone("chat", _("Chat"))}
     status = 200 if any("made" in each for each in results) else 422
     if not request.htmx:
         return render(request, "library/shelf.html", context | _shelf(request), status=status)

@@ -1,9 +1,10 @@
 from django.urls import path
 
-from loops.web.library import characters, lorebooks, shelf
+from loops.web.library import characters, lorebooks, picker, shelf
 
 urlpatterns = [
     path("library", shelf.library),
+    path("library/choices", picker.search),
     path("library/import", shelf.import_files),
     path("chats/<int:chat_id>/export", shelf.chat_file),
     path("characters/new", characters.new),

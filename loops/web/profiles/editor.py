@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.utils.translation import gettext as _
@@ -20,15 +19,16 @@ from loops.profiles.settings import CapsuleInject, ProfileSettings
 from loops.story.placing import with_capsule
 from loops.teams.settings import TeamChange, change_team
 from loops.validation import checked
-from loops.web.declared import editor, submitted
-from loops.web.pages import PageRequest, go_to, page, shown_on
+from loops.web.declared import editor
+from loops.web.library.picker import Picker
+from loops.web.pages import PageRequest, go_to, page, page_of, posted, shown_on
 from loops.web.profiles.forms import ProfileForm
 
 
 @page()
 def profiles(request: PageRequest) -> HttpResponse:
     listed = request.actor.all(Profile).filter(listed=True).select_related("current").defer("foreign").order_by("name")
-    shown = Paginator(listed, 50).get_page(request.GET.get("page"))
+    shown = page_of(request, listed)
     rows = [(profile, versions.settings_of(profile)) for profile in shown]
     rows_shown = [
         (profile, settings, sum(sum(verbs.values()) for verbs in settings.tools.values())) for profile, settings in rows
@@ -38,7 +38,7 @@ def profiles(request: PageRequest) -> HttpResponse:
 
 @page("GET", "POST", role=Role.EDITOR)
 def new(request: PageRequest) -> HttpResponse:
-    form = ProfileForm(request.actor, versions.default_settings(), submitted(request))
+    form = ProfileForm(request.actor, versions.default_settings(), posted(request))
     if form.is_valid():
         with shown_on(form):
             profile = versions.create_profile(request.actor, form.cleaned_data["name"], form.settings())
@@ -98,11 +98,11 @@ def _to_override(request: PageRequest, form: ProfileForm) -> HttpResponse:
 
 
 def _editor(request: PageRequest, form: ProfileForm, profile: Profile | None, **context: Any) -> HttpResponse:
-    characters = request.actor.all(Character).only("name", "override_id").order_by("name")
     if profile and profile.listed:
-        context["characters"] = characters.values_list("pk", "name", "override_id")
+        characters = Picker(request.actor, "characters")
+        context["characters"] = characters.alone("character", _("Character"), form="profile", required=False)
     elif profile:
-        context["character"] = characters.filter(override=profile).first()
+        context["character"] = request.actor.all(Character).filter(override=profile).only("name").first()
     preview = _preview({name: form[f"capsule_inject_{name}"].value() for name in CapsuleInject.model_fields})
     return editor(request, "profiles/editor.html", form, profile=profile, **preview, **context)
 

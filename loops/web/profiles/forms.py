@@ -12,9 +12,9 @@ from loops.agent.tool import Effect
 from loops.models import Preset
 from loops.profiles import presets
 from loops.profiles.labels import CHOICES, FIELDS, LINKS
-from loops.profiles.settings import ProfileSettings
+from loops.profiles.settings import ProfileSettings, bounds
 from loops.profiles.versions import offered, patched
-from loops.web.declared import DeclaredForm, form_field
+from loops.web.declared import DeclaredForm, GuardedForm, form_field
 
 _ROWS = {"system_prompt": 10, "capsule_inject.instruction": 2}
 _PLAIN = {path: path.replace(".", "_") for path in FIELDS if path not in ("tools", "allowed")}
@@ -25,6 +25,26 @@ _NAMESPACES = {
     "memory": gettext_lazy("Memory"),
     "search": gettext_lazy("Web"),
 }
+_IN_SECONDS = {
+    "wall_clock_budget_ms": gettext_lazy("Time limit of a run (seconds)"),
+    "tool_timeout_ms": gettext_lazy("Time limit of a tool call (seconds)"),
+}
+
+
+class SecondsField(forms.FloatField):
+    """Milliseconds, which people read and type as seconds."""
+
+    def __init__(self, label: Any, ge: int, le: int) -> None:
+        super().__init__(label=label, min_value=self.prepare_value(ge), max_value=self.prepare_value(le))
+
+    def prepare_value(self, value: Any) -> Any:
+        return (value / 1000 if value % 1000 else value // 1000) if isinstance(value, int) else value
+
+    def clean(self, value: Any) -> Any:
+        return round(super().clean(value) * 1000)
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return super().has_changed(self.prepare_value(initial), data)
 
 
 class ProfileForm(DeclaredForm):
@@ -45,7 +65,8 @@ class ProfileForm(DeclaredForm):
         super().__init__(data, initial=values | initial)
         for path, name in _PLAIN.items():
             self.fields[name] = form_field(FIELDS[path], rows=_ROWS.get(path, 0), choices=self._choices(actor, path))
-
+            if path in _IN_SECONDS:
+                self.fields[name] = SecondsField(_IN_SECONDS[path], **bounds(FIELDS[path]))
             if path in LINKS:
                 self.fields[name].help_text = ""  # the first option says it
 
@@ -90,8 +111,8 @@ class ProfileForm(DeclaredForm):
         return [(_NAMESPACES.get(space, space), list(tools)) for space, tools in groups]
 
 
-class PresetForm(DeclaredForm):
+class PresetForm(GuardedForm):
     def __init__(self, preset: Preset | None, data: Any) -> None:
-        super().__init__(data, initial=presets.fields_of(preset or Preset()))
+        super().__init__(data, presets.fields_of(preset or Preset()))
         self.declare(presets.PresetFields.model_fields, {"opening": 4, "closing": 4})
         self.sampling = self.some(*presets.Sampling.model_fields)

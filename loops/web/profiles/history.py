@@ -1,7 +1,6 @@
 """A profile's versions: what each changed, and restoring one."""
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
@@ -10,7 +9,7 @@ from loops.models import Profile
 from loops.profiles.labels import described
 from loops.profiles.settings import ProfileSettings
 from loops.profiles.versions import changes, default_settings, find_version, restore_version, settings_of
-from loops.web.pages import PageRequest, go_to, page
+from loops.web.pages import PageRequest, go_to, page, page_of
 
 
 @page()
@@ -26,7 +25,7 @@ def versions(request: PageRequest, profile_id: int, number: int | None = None) -
     context = {
         "profile": profile,
         "chosen": chosen,
-        "page": Paginator(rows, 20).get_page(request.GET.get("page")),
+        "page": page_of(request, rows, 20),
         "made": described(request.actor.team, changes(before, settings)),
         "restoring": described(request.actor.team, changes(settings_of(profile), settings)),
     }

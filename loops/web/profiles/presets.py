@@ -1,5 +1,4 @@
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
@@ -7,15 +6,15 @@ from django.utils.translation import gettext as _
 from loops.models import Preset, Role
 from loops.profiles.presets import delete_preset, save_preset
 from loops.teams.settings import TeamChange, change_team
-from loops.web.declared import editor, submitted
-from loops.web.pages import PageRequest, go_to, page, shown_on
+from loops.web.declared import editor
+from loops.web.pages import PageRequest, go_to, page, page_of, posted, shown_on
 from loops.web.profiles.forms import PresetForm
 
 
 @page()
 def presets(request: PageRequest) -> HttpResponse:
     rows = request.actor.all(Preset).defer("opening", "closing").order_by("name")
-    return render(request, "profiles/presets.html", {"page": Paginator(rows, 50).get_page(request.GET.get("page"))})
+    return render(request, "profiles/presets.html", {"page": page_of(request, rows)})
 
 
 @page("GET", "POST")
@@ -23,10 +22,10 @@ def edit(request: PageRequest, preset_id: int | None = None) -> HttpResponse:
     preset = None if preset_id is None else request.actor.find(Preset, preset_id)
     if not preset or request.method == "POST":
         request.actor.require(Role.EDITOR)
-    form = PresetForm(preset, submitted(request))
+    form = PresetForm(preset, posted(request))
     if form.is_valid():
         with shown_on(form):
-            save_preset(request.actor, preset, form.changes)
+            save_preset(request.actor, preset, form.changes, form.seen)
             messages.success(request, _("The preset is saved."))
             return go_to(request, "/presets")
     return editor(request, "profiles/preset.html", form, preset=preset)

@@ -2,8 +2,7 @@
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
@@ -12,11 +11,12 @@ from loops.chat.chats import ChatFields, change_chat
 from loops.db import in_thread
 from loops.errors import Refusal
 from loops.later import Later
+from loops.library.exporting import export_memory
 from loops.library.importing import Imported, Upload
-from loops.memory import extracting, files, graph
+from loops.memory import extracting, graph
 from loops.models import Chat, Role
 from loops.validation import checked
-from loops.web.pages import PageRequest, go_to, page, shown_on
+from loops.web.pages import PageRequest, go_to, page, page_of, shown_on
 from loops.web.story.picture import MAX_NODES, draw
 
 
@@ -37,7 +37,7 @@ def _overview(request: PageRequest, chat: Chat, form: ExtractionForm) -> HttpRes
     nodes = graph.nodes_of(chat.pk, query).defer("folded", "foreign")
     if (only := request.GET.get("only")) in ("pinned", "archived"):
         nodes = nodes.filter(**{only: True})
-    listed = Paginator(nodes, MAX_NODES).get_page(request.GET.get("page"))
+    listed = page_of(request, nodes, MAX_NODES)
     context = {
         "chat": chat,
         "page": listed,
@@ -111,8 +111,8 @@ def import_graph(request: PageRequest, chat_id: int) -> HttpResponse:
 
 
 @page()
-def export_graph(request: PageRequest, chat_id: int) -> HttpResponse:
-    return files.download(request.actor.find(Chat, chat_id))
+def export_graph(request: PageRequest, chat_id: int) -> HttpResponseBase:
+    return export_memory(request.actor.find(Chat, chat_id))
 
 
 @page("POST")

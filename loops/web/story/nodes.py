@@ -4,7 +4,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.forms.models import model_to_dict
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
@@ -13,7 +12,8 @@ from loops.memory import graph
 from loops.memory.graph import MAX_TITLE, MAX_TYPE, NodeFields
 from loops.models import Chat, MemoryNode, Role
 from loops.validation import checked
-from loops.web.pages import PageRequest, go_to, page, shown_on
+from loops.web.declared import GuardedForm, switch
+from loops.web.pages import PageRequest, go_to, page, posted, shown_on
 from loops.web.story.memory import back
 from loops.web.story.picture import draw
 
@@ -21,18 +21,15 @@ SUGGESTED_TITLES = 200
 
 
 def _switch(label: Any, help_text: Any) -> forms.BooleanField:
-    widget = forms.CheckboxInput({"class": "switch", "role": "switch"})
-    return forms.BooleanField(label=label, help_text=help_text, required=False, widget=widget)
+    return forms.BooleanField(label=label, help_text=help_text, required=False, widget=switch())
 
 
-class NodeForm(forms.Form):
+class NodeForm(GuardedForm):
     title = forms.CharField(
         label=_("Title"), help_text=_("A message that names the title recalls this memory."), max_length=MAX_TITLE
     )
     text = forms.CharField(label=_("Text"), required=False, widget=forms.Textarea({"rows": 6}))
-    type = forms.CharField(
-        label=_("Type"), initial="event", max_length=MAX_TYPE, widget=forms.TextInput({"list": "memory-types"})
-    )
+    type = forms.CharField(label=_("Type"), max_length=MAX_TYPE, widget=forms.TextInput({"list": "memory-types"}))
     pinned = _switch(_("Pinned"), _("In every prompt, as far as the budget for memory goes."))
     archived = _switch(_("Archived"), _("Kept, but left out of prompts and searches."))
 
@@ -55,7 +52,7 @@ def _editor(
     context = {
         "chat": chat,
         "node": node,
-        "form": form or NodeForm(initial=model_to_dict(node, list(NodeForm.base_fields))),
+        "form": form or NodeForm(None, graph.fields_of(node)),
         "link_form": link_form or LinkForm(),
         "linked": linked,
         "picture": draw([node, *(other for other, _type in linked)], columns=3) if linked else None,
@@ -66,7 +63,7 @@ def _editor(
 
 @page("GET", "POST")
 def create(request: PageRequest, chat_id: int) -> HttpResponse:
-    chat, form = request.actor.find(Chat, chat_id), NodeForm(request.POST if request.method == "POST" else None)
+    chat, form = request.actor.find(Chat, chat_id), NodeForm(posted(request), graph.fields_of(MemoryNode()))
     request.actor.require(Role.EDITOR)
     if form.is_valid():
         with shown_on(form):
@@ -83,9 +80,9 @@ def edit(request: PageRequest, chat_id: int, node_id: int) -> HttpResponse:
     if request.method == "GET":
         return _editor(request, chat, node)
     request.actor.require(Role.EDITOR)
-    if (form := NodeForm(request.POST)).is_valid():
+    if (form := NodeForm(request.POST, graph.fields_of(node))).is_valid():
         with shown_on(form):
-            graph.change_node(request.actor, chat, node_id, checked(NodeFields, form.cleaned_data))
+            graph.change_node(request.actor, chat, node_id, checked(NodeFields, form.cleaned_data), form.seen)
             messages.success(request, _("The memory was saved."))
             return _to_node(request, chat, node_id)
     return _editor(request, chat, node, form)
