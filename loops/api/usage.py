@@ -37,12 +37,18 @@ class SpentOnTask(Spent):
     task: OrNull = Field(validation_alias="task_id", description="Null for everything outside tasks.")
 
 
+class SpentByMember(Spent):
+    member: str | None
+    kind: OrNull = Field(description="Of run. Null for the tests of connections.")
+
+
 class UsageReport(Schema):
     start: Day
     end: Day
     total: Spent
     days: list[SpentOnDay]
     models: list[SpentOnModel]
+    members: list[SpentByMember]
     tasks: list[SpentOnTask]
     task_count: int
 
@@ -51,6 +57,6 @@ class UsageReport(Schema):
 def read_usage(request: Request, query: Query[UsageRange]) -> Any:
     """From `start` to `end`, both included, in the team's days. `limit` and `offset` page `tasks`, dearest first."""
     usage = report(request.auth, query.start, query.end)
-    sums = {name: getattr(usage, name) for name in ("start", "end", "total", "days", "models")}
+    sums = {name: getattr(usage, name) for name in ("start", "end", "total", "days", "models", "members")}
     tasks = usage.tasks[query.offset : query.offset + query.limit]
     return sums | {"tasks": list(tasks), "task_count": usage.tasks.count()}

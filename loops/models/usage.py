@@ -25,6 +25,8 @@ class DailyUsage(TeamOwned):
     """The sums of charges, by the team's local day. Written in the same transaction as they are."""
 
     day = models.DateField()
+    kind = models.CharField(max_length=10, db_default="")  # of the run; blank for the test of a connection
+    user_id = models.BigIntegerField(db_default=0)  # the run's author, or 0
     task_id = models.CharField(max_length=8, blank=True)
     model = models.CharField(max_length=200)
     price_source = models.CharField(max_length=10)

@@ -1,4 +1,4 @@
-"""What a team spent over a range of its local days: by day, by task, by model, and as a spreadsheet."""
+"""What a team spent over a range of its local days: by day, task, member and model, and as a spreadsheet."""
 
 import csv
 import io
@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 from loops.access import Actor
 from loops.credits import as_text
 from loops.errors import Refusal
-from loops.models import DailyUsage, Task
+from loops.models import DailyUsage, Task, User
 from loops.teams.spending import local_day
 
 USUAL_DAYS, MOST_DAYS = 30, 366
@@ -70,6 +70,16 @@ class Report:
         sums: Any = self.rows.values("task_id").annotate(**_SUMS)
         return sums.order_by("-spent", "-pretend", "task_id")
 
+    @property
+    def members(self) -> list[Row]:
+        """The sums for each member and kind of run, dearest first. A task's runs are its owner's."""
+        sums: Any = self.rows.values("user_id", "kind").annotate(**_SUMS)
+        names = self._names()
+        return [
+            row | {"member": names.get(row["user_id"])}
+            for row in sums.order_by("-spent", "-pretend", "user_id", "kind")
+        ]
+
     def with_prompts(self, rows: Iterable[Row]) -> list[Row]:
         """`prompt` is None for a task that is gone, or whose chat the reader cannot see."""
         rows = list(rows)
@@ -79,18 +89,24 @@ class Report:
     def as_csv(self) -> str:
         sheet = io.StringIO()
         writer = csv.writer(sheet)
-        writer.writerow(["day", "task", "prompt", "model", "price_source", *TOKENS, "credits", "demo_credits"])
-        prompts = self._prompts(pk__in=self.rows.values("task_id"))
-        columns = ("day", "task_id", "model", "price_source", *TOKENS, "microcredits")
-        for day, task, model, source, *tokens, micro in self.rows.order_by(*columns[:4]).values_list(*columns):
+        writer.writerow(
+            ["day", "member", "kind", "task", "prompt", "model", "price_source", *TOKENS, "credits", "demo_credits"]
+        )
+        prompts, members = self._prompts(pk__in=self.rows.values("task_id")), self._names()
+        keys = ("day", "task_id", "model", "price_source", "user_id", "kind")
+        rows = self.rows.order_by(*keys).values_list(*keys, *TOKENS, "microcredits")
+        for day, task, model, source, user, kind, *tokens, micro in rows:
             amounts = (0, as_text(micro)) if source == "demo" else (as_text(micro), 0)
             # With its prefix, an id such as 12e45678 is not taken for a number.
-            names = (task and f"task {task}", _as_cell(prompts.get(task, "")), _as_cell(model))
-            writer.writerow([day, *names, source, *tokens, *amounts])
+            names = (members.get(user, ""), kind, task and f"task {task}", prompts.get(task, ""), model)
+            writer.writerow([day, *map(_as_cell, names), source, *tokens, *amounts])
         return sheet.getvalue()
 
     def _prompts(self, **which: Any) -> dict[str, str]:
         return dict(self.actor.all(Task).filter(**which).values_list("pk", Left("prompt", 120)))
+
+    def _names(self) -> dict[int, str]:
+        return dict(User.objects.filter(pk__in=self.rows.values("user_id")).values_list("pk", "username"))
 
     def _by(self, key: str) -> list[Row]:
         groups = defaultdict(list)

@@ -10,11 +10,14 @@ from unicodedata import normalize
 import click
 
 from qloop_site.commands.client_api import Failure, Json, Server, connected
-from qloop_site.commands.client_following import Loop, follow_run, on_leaving, read_task_list, show_ending
+from qloop_site.commands.client_following import TASK_LIST, Loop, follow_run, on_leaving, read_task_list, show_ending
+from qloop_site.commands.client_output import counted
 from qloop_site.commands.client_tasks import tasks
 
 commands = click.Group(commands=[tasks])
 MAX_IMPORT_BYTES = 100 * 2**20
+_NO_PROMPT = f"Give a prompt, as in `qloop loop 5m check the deploy`, or write a task list in {TASK_LIST}."
+_HOLDS = {"lorebook": ("entry", "entries"), "character": ("lore entry", "lore entries"), "chat": ("message",)}
 _TAKE_TEXT = ("--at", "--cron", "--notify", "--select", "--tz", "--watch")
 
 
@@ -49,6 +52,11 @@ def loop(server: Server, line: tuple[str, ...], profile: str | None) -> None:
 
     LINE is what follows /loop in a chat, flags included: `qloop loop 5m check the deploy --max-turns 3`.
     With no prompt, each run follows .qoder/loop.md. Ctrl-C closes the chat, which ends a task that is not durable.
+
+    \b
+    Flags of the line:
+      --max-turns N    --durable [Nd]  --cron "EXPR"  --watch URL
+      --max-credits X  --notify NAME   --at TIME      --select EXPR  --tz ZONE
     """
     text = _loop_line(line)
     has_prompt = server.call("POST", "/tasks/preview", {"text": text})["prompt"]
@@ -56,7 +64,7 @@ def loop(server: Server, line: tuple[str, ...], profile: str | None) -> None:
     chat = server.new_chat(profile)
     with on_leaving(lambda: server.call("POST", f"/chats/{chat}/close")):
         server.call("POST", f"/chats/{chat}/heartbeat")  # from here on, a killed terminal ends the task
-        sent = _send_first(server, chat, {"text": text, "task_list": task_list})
+        sent = _send_first(server, chat, {"text": text, "task_list": task_list}, _NO_PROMPT)
     following = Loop(server, sent["task"], task_list)
     with on_leaving(following.leave):
         server.out.result({"type": "task", "task": sent["task"], "notices": sent["notices"]})
@@ -68,13 +76,13 @@ def loop(server: Server, line: tuple[str, ...], profile: str | None) -> None:
     raise SystemExit(0 if ended_well else 1)
 
 
-def _send_first(server: Server, chat: int, message: Json) -> Json:
+def _send_first(server: Server, chat: int, message: Json, otherwise: str) -> Json:
     """A new chat's first message. One that starts nothing leaves no empty chat behind."""
     try:
         sent = server.call("POST", f"/chats/{chat}/messages", message)
         if sent["run"] or sent["task"]:
             return sent
-        raise Failure("nothing_to_run", "\n".join(["Nothing was started.", *sent["notices"]]))
+        raise Failure("nothing_to_run", f"Nothing was started. {otherwise}")
     except Failure as failure:
         if failure.code != "unreachable":  # otherwise it may have started
             with suppress(Failure):
@@ -94,7 +102,7 @@ def ask(server: Server, text: tuple[str, ...], profile: str | None) -> None:
     question = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if text == ("-",) else " ".join(text)
     if re.match(r"[\s\ufeff\u200b]*/loop(\s|$)", normalize("NFKC", question).lower()):
         raise Failure("invalid", "`qloop ask` runs once. For a loop, use `qloop loop`.")
-    run_id = _send_first(server, server.new_chat(profile), {"text": question})["run"]
+    run_id = _send_first(server, server.new_chat(profile), {"text": question}, "That command is for a chat.")["run"]
     with on_leaving(lambda: server.call("POST", f"/runs/{run_id}/cancel")):
         run = follow_run(server, run_id)
     server.out.result(run, run["reply"] or "")
@@ -131,7 +139,8 @@ def import_files(server: Server, files: tuple[Path, ...]) -> None:
             server.out.result({"file": str(file), "error": {"code": failure.code, "message": failure.message}})
             server.out.progress(f"{file}: {failure.message}", "red")
         else:
-            server.out.result({"file": str(file), **made}, f"{file}: {made['kind']} “{made['name']}” ({made['count']})")
+            holds = f", with {counted(made['count'], *_HOLDS[made['kind']])}" if made["kind"] in _HOLDS else ""
+            server.out.result({"file": str(file), **made}, f"{file}: {made['kind']} “{made['name']}”{holds}")
             for warning in made["warnings"]:
                 server.out.progress(f"  {warning}", "yellow")
     raise SystemExit(int(refused))

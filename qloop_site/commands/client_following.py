@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from qloop_site.commands.client_api import Failure, Json, Server
-from qloop_site.commands.client_output import next_fire, number, one_line, usage
+from qloop_site.commands.client_output import counted, next_fire, number, one_line, usage
 
 TASK_LIST = Path(".qoder/loop.md")
 LOOK_SECONDS = 1
@@ -62,11 +62,11 @@ def _show(server: Server, event: Json) -> None:
 
 
 def show_ending(server: Server, run: Json) -> None:
-    spent = f"{run['rounds']} rounds · {number(run['credits'])} credits"
+    spent = f"{counted(run['rounds'], 'round')} · {number(run['credits'])} credits"
     if run["status"] == "completed":
         server.out.progress(f"  completed · {spent}", "green")
     else:
-        server.out.progress(f"  {run['status']} · {spent} {run['message'] or ''}".rstrip(), "red")
+        server.out.progress(f"  {run['status']} · {spent}\n  {run['message'] or ''}".rstrip(), "red")
 
 
 def read_task_list() -> str:
@@ -110,13 +110,14 @@ class Loop:
 
     def _show_task(self, before: Json) -> None:
         self.out.result({"type": "task", "task": self.task})
-        if self.task["message"] and self.task["message"] != before["message"]:
-            self.out.progress(self.task["message"], "yellow")
-        elif self.task["checks"] != before["checks"] and self.task["turns_used"] == before["turns_used"]:
-            seen = "still cannot see the page" if self.task["watch_fault"] else "no change"
+        task = self.task
+        if is_news := task["message"] and task["message"] != before["message"]:
+            self.out.progress(task["message"], "yellow")
+        if task["turns_used"] != before["turns_used"] or task["status"] != before["status"]:
+            self.out.progress(usage(task) + (f" · next at {next_fire(task)}" if task["next_fire_at"] else ""))
+        elif task["checks"] != before["checks"] and not is_news:
+            seen = "still cannot see the page" if task["watch_fault"] else "no change"
             self.out.progress(f"{time.strftime('%H:%M:%S')} {seen}")
-        else:
-            self.out.progress(f"{usage(self.task)} · next: {next_fire(self.task)}")
 
     def _show_new_runs(self) -> bool:
         ids: set[int] = set()

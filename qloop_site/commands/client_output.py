@@ -24,12 +24,16 @@ def number(value: float) -> str:
     return f"{value:.6f}".rstrip("0").rstrip(".")
 
 
+def counted(amount: object, unit: str, units: str = "") -> str:
+    return f"{amount} {unit if str(amount) == '1' else units or f'{unit}s'}"
+
+
 def usage(task: dict[str, Any]) -> str:
     turns, credits = (
         "/".join(number(each) for each in (task[f"{unit}_used"], task[f"max_{unit}"]) if each is not None)
         for unit in ("turns", "credits")
     )
-    return f"{turns} {'turn' if turns == '1' else 'turns'} · {credits} credits"
+    return f"{counted(turns, 'turn')} · {credits} credits"
 
 
 def next_fire(task: dict[str, Any]) -> str:

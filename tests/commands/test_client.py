@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from loops.models import Task
+from loops.scheduling.flags import FLAGS
 from qloop_site.command import main
 from tests.commands import reference
 from tests.live import until
@@ -89,6 +90,11 @@ def test_loop_passes_its_flags_on_and_ends_with_its_task(api, qloop):
     assert "run mkdir -p out --force" in model.requests[0].text
 
 
+def test_the_help_of_loop_names_every_flag_of_the_line(qloop):
+    shown = qloop("loop", "--help").stdout
+    assert [flag.name for flag in FLAGS if f"{flag.name} {flag.value}" not in shown] == []
+
+
 def test_loop_fails_when_a_failure_pauses_its_task(api, qloop):
     script(api, then=fails(401, "Bad key."))
     done = qloop("loop", "5m", "check", "--json")
@@ -166,7 +172,7 @@ def test_the_reference_in_the_docs_is_fresh():
 def test_loop_waits_when_a_person_pauses_a_task_whose_last_run_failed(api, started):
     script(api, then=finalizes("Could not.", failed=True))
     process = started("loop", "1d", "check")
-    next(line for line in process.stderr if "next:" in line)
+    next(line for line in process.stderr if "next at" in line)
     api.patch(f"/tasks/{Task.objects.get().pk}", paused=True)
     next(line for line in process.stderr if "paused it" in line)
     api.ok("DELETE", f"/tasks/{Task.objects.get().pk}")

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from loops.errors import Refusal
+from loops.models import Run
 from loops.teams.spending import local_day, spent_today
 from loops.teams.usage import Report, report
 from loops.web.pages import PageRequest, page, page_of, shown_on, status_of
@@ -23,6 +24,7 @@ SPANS = (
     (gettext_lazy("30 days"), 29, 0),
 )
 TASKS_A_PAGE = 20
+USES = {**dict(Run.Kind.choices), "": gettext_lazy("connection test")}
 
 
 class RangeForm(forms.Form):
@@ -49,6 +51,7 @@ def usage(request: PageRequest) -> HttpResponse:
         "series": _by_model(shown),
         "page": tasks,
         "tasks": shown.with_prompts(tasks),
+        "members": [row | {"use": USES.get(row["kind"], row["kind"])} for row in shown.members],
     }
     return render(request, "board/usage.html", context, status=status_of(form))
 

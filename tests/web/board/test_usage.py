@@ -17,6 +17,7 @@ def task(api):
     task = api.chat(costing(1.5), connection=PRICED).loop(f"{IDLE} =SUM(A1);@B2 部署")
     api.fire(task)
     yesterday = {"team": api.actor.team, "day": local_day(api.actor.team) - timedelta(days=1)}
+    yesterday |= {"kind": "chat", "user_id": api.actor.user.pk}
     tokens = {"input_tokens": 10, "cached_tokens": 0, "output_tokens": 5}
     for model, source, credits in (("-home", "estimate", 2), ("demo", "demo", 7)):
         DailyUsage.objects.create(model=model, price_source=source, microcredits=credits * 10**6, **yesterday, **tokens)
@@ -29,6 +30,7 @@ def test_usage_adds_up_by_day_task_and_model_with_pretend_credits_apart(api, tas
     assert [day["credits"] for day in usage["days"]] == [2, 1.5]
     assert [(row["task"], row["credits"]) for row in usage["tasks"]] == [(None, 2), (task["id"], 1.5)]
     assert [row["model"] for row in usage["models"]] == ["-home", "stand-in", "demo"]
+    assert [usage["members"][0][name] for name in ("member", "kind", "credits")] == [api.actor.user.username, "chat", 2]
     assert api.stranger().get("/usage")["total"]["credits"] == 0
 
 
