@@ -564,6 +564,8 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('day', models.DateField()),
+                ('kind', models.CharField(db_default='', max_length=10)),
+                ('user_id', models.BigIntegerField(db_default=0)),
                 ('task_id', models.CharField(blank=True, max_length=8)),
                 ('model', models.CharField(max_length=200)),
                 ('price_source', models.CharField(max_length=10)),
