@@ -6,6 +6,7 @@ from weakref import WeakValueDictionary
 
 from django.db.models import F
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from loops import live
 from loops.agent.tool import ToolError
@@ -15,13 +16,18 @@ from loops.models import Delivery, Run, Task, Team
 from loops.outbound.errors import OutboundError
 from loops.outbound.notifications import send
 from loops.scheduling.alarms import call_at
+from loops.scheduling.records import record
 from loops.teams.redaction import redact, secrets_of
 from loops.text import shorten
+from loops.wording import worded
 
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 4, 300
 GIVE_UP_AFTER = timedelta(hours=24)
 SENDING = timedelta(seconds=90)  # a process that dies while it sends holds the delivery this long
 LATE = timedelta(minutes=2)
+TOLD_AFTER_ATTEMPTS = 5  # about a minute; then the inbox says what the notifier cannot
+_LATE = gettext_noop("A message to %(name)s has not arrived, and is being tried again. %(error)s")
+_LOST = gettext_noop("A message to %(name)s did not arrive within 24 hours, and was given up. %(error)s")
 
 _turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
@@ -111,6 +117,9 @@ def _settle(delivery: Delivery, error: str) -> None:
             status, again = Delivery.Status.PENDING, now + timedelta(seconds=pause)
             call_at(again, attempt, delivery.notifier_id, delivery.pk)
         Delivery.objects.filter(pk=delivery.pk).update(status=status, error=error, next_attempt_at=again)
+        if error and delivery.task and (delivery.attempts == TOLD_AFTER_ATTEMPTS or not again):
+            told = worded(_LATE if again else _LOST, name=delivery.notifier.name, error=error)
+            record(delivery.task, "undelivered", told)
 
 
 async def send_forgotten() -> None:

@@ -50,7 +50,7 @@ async def save_notifier(actor: Actor, change: NotifierChange, notifier: Notifier
 
 def _store(actor: Actor, change: NotifierChange, existing: Notifier | None) -> Notifier:
     with writing():
-        team = Team.objects.select_for_update(no_key=True).get(pk=actor.team.pk)
+        team = Team.locked(actor.team.pk)
         notifier = actor.find(Notifier, existing.pk) if existing else Notifier(team=team)
         others = actor.all(Notifier).exclude(pk=notifier.pk)
         notifier.name = change.name or notifier.name

@@ -148,7 +148,7 @@ def _store(actor: Actor, service: Service) -> None:
             actor.find(type(service), service.pk)  # it may have been deleted while its address was tried
             template = gettext_noop("Changed the service %(name)s (%(place)s).")
         else:
-            Team.objects.select_for_update(no_key=True).only("pk").get(pk=actor.team.pk)
+            Team.locked(actor.team.pk)
             _check_name(service)
             template = gettext_noop("Added the service %(name)s (%(place)s).")
         service.save()

@@ -8,7 +8,7 @@ from loops.models import Run, Task, TaskRecord, User
 from loops.statements import insert
 from loops.wording import Wording
 
-IN_INBOX = ("result", "failure", "paused", "stopped", "expiring", "watch_fault", "approval")
+IN_INBOX = ("result", "failure", "paused", "stopped", "expiring", "watch_fault", "approval", "undelivered")
 
 
 def record(task: Task, kind: str, wording: Wording, *, user: User | None = None, run: Run | None = None) -> None:

@@ -27,7 +27,7 @@ def save_prompt(actor: Actor, name: str, text: str, prompt: SavedPrompt | None =
     if (inner := split_command(text)) and inner[0] in COMMANDS:
         raise FieldRefusal({"text": _("A saved prompt is text for the agent, so it cannot run a command.")})
     with writing():
-        Team.objects.select_for_update(no_key=True).only("pk").get(pk=actor.team.pk)
+        Team.locked(actor.team.pk)
         others = actor.all(SavedPrompt).exclude(pk=prompt.pk)
         if others.filter(name=name).exists():
             raise FieldRefusal({"name": _("There is already a saved prompt /%(name)s.") % {"name": name}})

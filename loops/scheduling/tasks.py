@@ -63,7 +63,7 @@ def create_task(actor: Actor, chat: Chat, text: str, *, prompt: str | None = Non
     _follow(task, planned)
     with writing():
         held = floors.locked(chat.pk)
-        Team.objects.select_for_update(no_key=True).only("pk").get(pk=actor.team.pk)
+        Team.locked(actor.team.pk)
         if Task.objects.filter(team=actor.team, status__in=Task.LIVE).count() >= settings.MAX_LIVE_TASKS:
             message = _("A team can have %(limit)s live tasks. Delete one, or raise QLOOP_MAX_LIVE_TASKS.")
             raise Refusal(message % {"limit": settings.MAX_LIVE_TASKS}, "too_many_tasks")

@@ -6,6 +6,7 @@ from django.utils import timezone
 from loops.models import Delivery, Notifier
 from loops.notifying import deliveries
 from tests.live import until
+from tests.scheduling.tasks import IDLE, records
 from tests.stand_ins.model import calls, finalizes
 
 
@@ -50,11 +51,14 @@ def test_messages_arrive_in_order_and_without_secrets(api, inbox):
 def test_a_forgotten_message_is_sent_with_its_age_and_fails_for_good_after_a_day(api, server, inbox):
     inbox.status = 500
     written = timezone.now() - timedelta(hours=25)
-    Delivery.objects.create(team=api.actor.team, notifier=Notifier.objects.get(), text="Old", created_at=written)
+    task = api.chat().loop(f"{IDLE} look")
+    about = {"team": api.actor.team, "notifier": Notifier.objects.get(), "task_id": task["id"]}
+    Delivery.objects.create(text="Old", created_at=written, **about)
     server.run(deliveries.send_forgotten())
     until(lambda: inbox.log()[0]["status"] == "failed")
     assert f"{written:%H:%M} UTC" in inbox.messages()[0]
     assert inbox.log()[0]["next_attempt_at"] is None
+    assert [(each.in_inbox, "given up" in each.text) for each in records(task, "undelivered")] == [(True, True)]
 
 
 def test_an_unreadable_url_is_shown_and_entering_it_again_sends_what_waited(api, inbox):

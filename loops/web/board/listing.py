@@ -10,10 +10,10 @@ from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from loops.access import Actor
-from loops.credits import as_text
 from loops.engine.process import scheduler_is_late
 from loops.models import Run, Task
 from loops.teams.spending import limit_reached, next_day_begins
+from loops.templatetags import figures
 from loops.templatetags.prose import glimpse
 from loops.wording import translated
 
@@ -67,7 +67,7 @@ def _filtered(actor: Actor, query: QueryDict) -> QuerySet[Task]:
 
 def usage_of(task: Task) -> dict[str, Any]:
     """`3/10 turns · 12.5/50 credits`, and how full the nearer cap is."""
-    pairs = ((task.turns_used, task.max_turns, str), (task.microcredits, task.max_microcredits, as_text))
+    pairs = ((task.turns_used, task.max_turns, str), (task.microcredits, task.max_microcredits, figures.credits))
     turns, credits = (f"{show(used)}/{show(cap)}" if cap else show(used) for used, cap, show in pairs)
     shares = [used / cap for used, cap, _show in pairs if cap]
     template = _("%(turns)s turn · %(credits)s credits") if turns == "1" else _("%(turns)s turns · %(credits)s credits")
