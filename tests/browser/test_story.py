@@ -24,7 +24,7 @@ def test_a_dropped_card_leads_to_a_reply_shaped_by_lore_that_was_not_activated(a
     page = signed_in(api)
     page.goto("/library")
     page.set_input_files("#drop input[type=file]", {"name": "mira.png", "mimeType": "image/png", "buffer": png})
-    page.get_by_role("button", name="Start chat").click()
+    page.get_by_role("button", name="Start chat").first.click()
     page.fill("#box", "What does the ferry cost?")
     page.press("#box", "Enter")
 
