@@ -16,8 +16,9 @@ from websockets.sync.client import connect
 from loops.models import Chat, TeamOwned
 from loops.web.sockets import NOT_ALLOWED, socket_routes
 from tests.guards.routes import PARAMETER, address, least_body, subjects, templates
+from tests.stand_ins.model import finalizes
 
-MARK = "zqmark"
+MARK, PRIVATE = "zqmark", "zqprivate"
 AREAS = """account approvals audit characters chat chats connections crontab http-services imports inbox invitations
 library lorebooks mcp-servers members models notifiers presets profiles prompts runs settings studio task-list tasks
 team teams tokens usage usage.csv welcome"""
@@ -121,7 +122,8 @@ class Walk:
             answer = self.send(
                 who, method, template, fields=dict(pair for form in forms for pair in form.form_values())
             )
-        leaks = who != "viewer" and MARK in answer.text
+        shown = answer.text.rpartition("</nav>")[2] if who == "editor" else answer.text  # past the team's own names
+        leaks = PRIVATE in answer.text or (who != "viewer" and MARK in shown)
         if answer.status_code not in statuses or leaks:
             self.faults.append(f"{method} {template} as the {who}: {answer.status_code}{', with our data' * leaks}")
         return answer
@@ -150,16 +152,27 @@ class Walk:
             self.expect((404,), "editor", method, template)
             self.expect((403, 404), "viewer", method, template)
         elif method == "GET" and not is_among(template, OWNERS_READ + EDITORS_READ):
-            self.expect(
-                (302,) if template.endswith("/extraction") else (200,), "viewer", method, template, params=self.named
-            )
+            status = 302 if template.endswith("/extraction") else 200
+            self.expect((status,), "viewer", method, template, params=self.named)
+            if not subjects(template):
+                self.expect((status, 422), "viewer", method, template, params={"profile": self.named["profile"]})
         elif method == "GET" or not is_among(template, VIEWERS_POST):
             self.expect((403,), "viewer", method, template)
+
+
+def keep_a_secret(api, profile):
+    """A chat that once had a task, and is private again. No list or total may quote it."""
+    chat = api.chat(then=finalizes(PRIVATE))
+    task = chat.loop(f"1h {PRIVATE} --max-turns 1")
+    api.turn(task)
+    api.patch(chat.path, title=PRIVATE, shared=False, profile=profile)
+    api.post("/studio/cases", run=chat.ask(PRIVATE)["id"])
 
 
 def test_every_route_keeps_out_strangers_other_teams_and_viewers(api, server, pages, web, furnish):
     rival = api.stranger()
     ours, theirs = furnish(api, MARK), furnish(rival, "other")
+    keep_a_secret(api, ours["profiles"])
     server.stop_engine()
     walk = Walk(server, pages, web.url, ours, viewer=api.colleague("viewer"), editor=api.colleague(), rival=rival)
     stored, guarded = everything_stored(api.actor.team), []
