@@ -1,10 +1,27 @@
+import os
+
 import pytest
 from django.conf import settings as django_settings
+from django.db import connection
 from django.test import Client
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    if connection.vendor == "sqlite":
+        items[:] = [item for item in items if not item.get_closest_marker("row_locks")]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A developer may lack a browser or a server. CI may not."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"Nothing may be skipped in CI: {report.longrepr[2]}"
+    return report
 
 
 @pytest.fixture(scope="session")

@@ -38,7 +38,7 @@ class CharacterNote(BaseModel):
 
 def read_note(raw: Any) -> CharacterNote:
     """An extension belongs to whichever app wrote it, so a field that makes no sense here takes its default."""
-    values = {}
+    values: dict[str, Any] = {}
     for name, value in raw.items() if isinstance(raw, dict) else ():
         with suppress(ValidationError):
             values |= CharacterNote.model_validate({name: value}).model_dump(exclude_unset=True)

@@ -4,7 +4,6 @@ import threading
 from datetime import timedelta
 
 import pytest
-from django.db import connection
 from django.utils import timezone
 
 from loops.chat import floors
@@ -52,7 +51,7 @@ def test_an_answer_that_arrives_after_its_run_was_given_up_still_counts_against_
     assert (run["reason"], run["credits"], api.task(task)["credits_used"]) == ("interrupted", spent, spent)
 
 
-@pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite has no row locks; CI also runs on PostgreSQL")
+@pytest.mark.row_locks
 def test_a_held_chat_delays_only_its_own_fire(api):
     held, free = (api.chat().loop("1h check") for _ in range(2))
     assert {api.turn(task)["status"] for task in (held, free)} == {"completed"}

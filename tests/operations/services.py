@@ -24,14 +24,9 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def unavailable(reason):
-    """A developer may lack a server. CI may not."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-
-
 def program(name, package):
     debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
-    return shutil.which(name) or (str(debian[-1]) if debian else unavailable(f"No {name} (apt install {package})."))
+    return shutil.which(name) or (str(debian[-1]) if debian else pytest.skip(f"No {name} (apt install {package})."))
 
 
 class Service:

@@ -54,7 +54,7 @@ class ChatForm(GuardedForm):
     authors_note_depth = forms.IntegerField(
         label=_("Messages after the author's note"), help_text=_("The fewer, the more weight it has.")
     )
-    lorebooks = forms.ModelMultipleChoiceField(
+    lorebooks: forms.ModelMultipleChoiceField = forms.ModelMultipleChoiceField(
         None,
         label=_("Lorebooks"),
         help_text=_("Besides the character's own, and those that are on for the whole team."),

@@ -5,7 +5,6 @@ from contextlib import suppress
 import pytest
 
 from tests.live import until
-from tests.operations.services import unavailable
 from tests.stand_ins.model import finalizes
 
 
@@ -14,7 +13,7 @@ def cramped(install):
     """An install on a disk of 16 MB."""
     install.data.mkdir()
     if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", install.data]).returncode:
-        unavailable("Mounting a small tmpfs needs root on Linux.")
+        pytest.skip("Mounting a small tmpfs needs root on Linux.")
     yield install
     install.close()
     subprocess.run(["umount", install.data], check=True)
