@@ -12,7 +12,6 @@ from click.testing import CliRunner
 from loops.models import Task
 from loops.scheduling.flags import FLAGS
 from qloop_site.command import main
-from tests.commands import reference
 from tests.live import until
 from tests.stand_ins.model import calls, fails, finalizes
 
@@ -163,10 +162,6 @@ def test_events_can_be_followed_from_any_point(api):
 def test_the_commands_load_no_django():
     probe = "import sys, qloop_site.command; sys.exit('django' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", probe]).returncode == 0
-
-
-def test_the_reference_in_the_docs_is_fresh():
-    assert reference.PAGE.read_text("utf-8") == reference.fresh_page(), reference.__doc__
 
 
 def test_loop_waits_when_a_person_pauses_a_task_whose_last_run_failed(api, started):

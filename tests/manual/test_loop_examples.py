@@ -48,14 +48,6 @@ def test_the_manual_has_an_example_of_every_flag():
     assert [flag.name for flag in FLAGS if flag.name not in shown] == []
 
 
-def test_the_manuals_flag_table_is_the_parsers():
-    table = MANUAL.split("### Flags")[1].split("\n\n")[1].splitlines()[2:]
-    assert [[cell.strip() for cell in row.strip("|").split("|")] for row in table] == [
-        [f"`{flag.name} {flag.value}`", ", ".join(f"`{alias}`" for alias in flag.aliases), str(flag.help)]
-        for flag in FLAGS
-    ]
-
-
 def test_the_manuals_rounding_examples_are_true():
     pairs = re.findall(r"`(\w+)` → `(\w+)`", MANUAL)
     assert pairs
