@@ -21,7 +21,9 @@ def link_named_book(actor: Actor, user: Chat | Character, name: str, warnings: l
     if name and (book := only_one(actor, Lorebook, name)):
         user.lorebooks.add(book)
     elif name:
-        text = _("It uses the lorebook “%(name)s”, and the library has no single one of that name. Import or link it.")
+        text = _(
+            "It uses the lorebook “%(name)s”, and the library has none of that name, or several. Import or link it."
+        )
         warnings.append(text % {"name": shorten(name, 100)})
 
 

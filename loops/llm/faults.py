@@ -27,7 +27,7 @@ def _explanations() -> dict[str, tuple[str, str]]:
         ),
         "wrong_address": (
             _("There is no model API at the connection's address."),
-            _("Check the base URL, which usually ends in /v1, and the connection's API format."),
+            _("Check the base URL, which usually ends in /v1, and the connection's “Protocol”."),
         ),
         "not_streamed": (
             _("The server did not stream its answer."),
@@ -68,7 +68,7 @@ def _explanations() -> dict[str, tuple[str, str]]:
         ),
         "rate_limited": (
             _("The provider's rate limit was reached."),
-            _("Try again later. If it happens often, lower the connection's concurrency limit."),
+            _("Try again later. If it happens often, lower the connection's “Requests at once”."),
         ),
         "overloaded": (_("The provider is overloaded."), _("Try again later, or name a fallback connection.")),
         "server_error": (_("The provider's server failed."), _("Try again later, or name a fallback connection.")),
@@ -82,11 +82,11 @@ def _explanations() -> dict[str, tuple[str, str]]:
         ),
         "stalled": (
             _("The model stopped sending its answer."),
-            _("Try again later. A local server may need a smaller model or a lower concurrency limit."),
+            _("Try again later. A local server may need a smaller model or fewer “Requests at once”."),
         ),
         "bad_answer": (
             _("The provider's answer could not be read."),
-            _("Check that the server is OpenAI-compatible, and the connection's API format."),
+            _("Check that the server is OpenAI-compatible, and the connection's “Protocol”."),
         ),
     }
 

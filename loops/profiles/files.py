@@ -28,7 +28,7 @@ def import_profile(actor: Actor, file: ProfileFile, warnings: list[str], *, list
             if name and len(found) == 1:
                 patch[field] = found[0]
             elif name:
-                text = _("The team has no single %(thing)s named “%(name)s”, so the profile uses the default one.")
+                text = _("The team has no %(thing)s named “%(name)s”, or several, so the profile uses the default.")
                 warnings.append(text % {"thing": model._meta.verbose_name, "name": shorten(name, 100)})
         name = free_name(actor.team, file.name) if listed else shorten(file.name, 100)
         profile = create_profile(actor, name, patch, description=_("Imported"), listed=listed)

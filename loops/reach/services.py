@@ -68,7 +68,13 @@ async def add_http_service(actor: Actor, new: NewHttpService) -> HttpService:
         given["description"] = new.description or preset.description
         given["headers"] = (preset.headers_with(new.token) if new.token else {}) | new.headers
     elif new.token:
-        raise FieldRefusal({"token": _("A token needs a preset. For another service, give the whole header.")})
+        raise FieldRefusal(
+            {
+                "token": _(
+                    "A token works only with the GitHub or GitLab preset. For another service, give the whole header."
+                )
+            }
+        )
     return await change_service(actor, HttpService(team=actor.team, name=new.name), HttpChange(**given))
 
 

@@ -33,6 +33,19 @@ document.addEventListener("htmx:beforeSend", ({ detail: { xhr, requestConfig } }
   xhr.addEventListener("loadend", () => button?.removeAttribute("aria-busy"));
 });
 
+// A socket may replace a control while its request is on the way. htmx would then show the answer to nobody.
+document.addEventListener("htmx:beforeSend", ({ detail }) => {
+  const { xhr, elt } = detail;
+  xhr.addEventListener("readystatechange", () => {
+    if (xhr.readyState !== xhr.DONE || elt.isConnected) return;
+    const standIn = Object.assign(document.createElement("div"), { hidden: true });
+    elt.removeAttribute("id");
+    document.body.appendChild(standIn).append(elt);
+    if (!detail.target.isConnected) detail.target = elt;
+    xhr.addEventListener("loadend", () => standIn.remove());
+  });
+});
+
 // A second Enter or click while the first is on its way would do the thing twice.
 on("submit", "form", (form, event) => {
   if (!event.submitter?.hasAttribute("aria-busy")) return;

@@ -119,3 +119,17 @@ def test_earlier_messages_load_in_place_and_can_be_edited_and_deleted(api, signe
         page.get_by_role("button", name=button).click()
         expect(page.locator("#messages .assistant .prose")).to_have_text(reply)
     expect(page.locator(".message")).to_have_count(32)
+
+
+def test_an_answer_still_shows_when_the_socket_has_replaced_the_button_that_asked(api, signed_in):
+    chat = api.chat(finalizes("First."), finalizes("Second."))
+    chat.ask()
+    api.wait(api.post(f"{chat.path}/generate", type="swipe")["run"])
+    page, held = signed_in(api), []
+    page.goto(chat.path)
+    page.route("**/swipes/*", lambda route: held.append(route))
+    page.get_by_role("button", name="Previous alternative").last.click()
+    api.patch(f"{chat.path}/messages/1", text="Edited elsewhere.")
+    expect(page.locator("#messages .prose").last).to_have_text("Edited elsewhere.")
+    held[0].fulfill(status=409, headers={"X-Refusal": "conflict"}, body="Too late.")
+    expect(page.locator("#toasts")).to_contain_text("Too late.")

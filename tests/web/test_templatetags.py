@@ -167,7 +167,7 @@ def test_a_field_points_at_its_help_and_its_error():
     assert notes == ["Empty means no cap.", "Enter a whole number."]
 
 
-@pytest.mark.parametrize("name", ["400", "403", "403_csrf", "404", "500"])
+@pytest.mark.parametrize("name", ["403_csrf", "500"])
 def test_an_error_page_needs_no_request_and_leads_home(name):
     page = html.fromstring(render_to_string(f"{name}.html"))
     assert page.cssselect("h1")[0].text

@@ -46,15 +46,15 @@ _WORDING: dict[str, tuple[Any, Any]] = {
     "scan_depth": (_("Messages to scan"), _("Blank follows the book.")),
     "case_sensitive": (_("Case must match"), _("By default, no.")),
     "whole_words": (_("Whole words only"), _("By default, yes.")),
-    "probability": (_("Chance (percent)"), _("Rolled once a turn.")),
+    "probability": (_("Chance (percent)"), _("Rolled once for each reply.")),
     "use_probability": (_("Roll the chance"), ""),
-    "sticky": (_("Stays for"), _("Messages for which it stays active.")),
-    "cooldown": (_("Then rests for"), _("Messages for which it cannot fire again.")),
-    "delay": (_("Not before"), _("Messages that the chat must have.")),
+    "sticky": (_("Sticky"), _("Messages for which it stays active.")),
+    "cooldown": (_("Cooldown"), _("Messages for which it cannot fire again.")),
+    "delay": (_("Delay"), _("Messages that the chat must have before it can fire.")),
     "exclude_recursion": (_("Other entries cannot trigger it"), ""),
     "prevent_recursion": (_("It triggers no other entries"), ""),
     "delay_until_recursion": (_("Only other entries trigger it, from level"), _("0 lets the chat trigger it too.")),
-    "group": (_("Groups"), _("Only one entry of a group is used in a turn. Separate groups with commas.")),
+    "group": (_("Groups"), _("Only one entry of a group is used in a reply. Separate groups with commas.")),
     "group_weight": (_("Weight in the draw"), ""),
     "group_override": (_("Wins by its order, with no draw"), ""),
     "group_scoring": (_("Most matching keys win"), _("By default, no.")),
@@ -85,7 +85,7 @@ _FOLDS = (
     (_("Chance and timing"), ("probability", "use_probability", "sticky", "cooldown", "delay")),
     (_("Triggering by other entries"), ("exclude_recursion", "prevent_recursion", "delay_until_recursion")),
     (_("Groups and budget"), ("group", "group_weight", "group_override", "group_scoring", "ignore_budget")),
-    (_("Characters and kinds of turn"), ("names", "tags", "isExclude", "triggers")),
+    (_("Characters and kinds of reply"), ("names", "tags", "isExclude", "triggers")),
 )
 # Files often state a value that has the same effect as none.
 _SPELLED_OUT = {"selective": False, "case_sensitive": False, "whole_words": True, "group_scoring": False}
@@ -116,7 +116,7 @@ class EntryForm(GuardedForm):
                 limits: dict[str, Any] = {"min_value": 0, "max_value": _HIGHEST.get(name, 1_000_000)}
                 self.fields[name] = type(field)(label=label, help_text=help_text, required=field.required, **limits)
         self.fields["triggers"] = forms.MultipleChoiceField(
-            label=_("Only on these kinds of turn"),
+            label=_("Only on these kinds of reply"),
             help_text=_("None ticked means all."),
             choices=[(each, each) for each in dict.fromkeys(("normal", *GENERATION_TYPES, *entry.triggers))],
             widget=forms.CheckboxSelectMultiple,

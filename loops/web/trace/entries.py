@@ -98,7 +98,10 @@ class Entry:
                 return _("The request was adapted to this endpoint: %(how)s") % {"how": data.get("message")}
             case "context_shortened":
                 values = {"results": data.get("results"), "tokens": data.get("tokens")}
-                return _("Old tool results were shortened to fit: %(results)s, by about %(tokens)s tokens.") % values
+                return (
+                    _("Old tool results were shortened to fit (%(results)s of them), by about %(tokens)s tokens.")
+                    % values
+                )
             case "llm_warning":
                 return data.get("message", "")
             case "budget_exhausted":
