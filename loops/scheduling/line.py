@@ -54,6 +54,11 @@ class LoopLine:
     notify: str = ""
     notices: tuple[str, ...] = ()
 
+    def first_fires(self) -> list[datetime]:
+        """A few, and no more than the turn cap leaves. A watch may pass any number without using a turn."""
+        left = self.max_turns - self.timetable.runs_at_once if self.max_turns and not self.watch_url else 4
+        return self.next_fires(4)[:left]
+
     def next_fires(self, count: int = 5) -> list[datetime]:
         """The coming slots before the expiry, not counting an immediate first run."""
         fires: list[datetime] = []

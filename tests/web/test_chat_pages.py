@@ -110,6 +110,7 @@ def test_the_preview_tells_the_plan_or_marks_the_wrong_word(api, pages):
     told = words(preview("/loop 7m check it --max-turns 3 --max-credits 2.5"))[0]
     expected = "Every 6 minutes", "3 turns", "2.5 credits", "credits a day", "Runs: now", "Expires", "7m"
     assert [each for each in expected if each not in told] == []
+    assert len(words(preview("/loop 5m check it --max-turns 3"), "time")) == 2  # after the run that starts now
     wrong = preview("/loop 5m check <it> --max-turn 3")
     assert words(wrong, "mark")[0].startswith("--max-turn")
     assert words(wrong, "[data-fill]") == ["/loop 5m check <it> --max-turns 3"]
