@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import django
 import environ
 from django.core.exceptions import ImproperlyConfigured
+from django.utils.crypto import salted_hmac
 
 from qloop_site.data_folder import data_folder, database_settings, stored_key
 from qloop_site.environment import read_environment
@@ -55,7 +56,11 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 CHANNEL_LAYERS = {
     "default": {
         "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
-        "CONFIG": {"hosts": [{"address": REDIS_URL, "socket_connect_timeout": 2, "socket_keepalive": True}]},
+        "CONFIG": {
+            "hosts": [{"address": REDIS_URL, "socket_connect_timeout": 2, "socket_keepalive": True}],
+            # Redis shares its channels between database numbers, and one install must not stop another's runs.
+            "prefix": salted_hmac("channels", "", SECRET_KEY, algorithm="sha256").hexdigest()[:12],
+        },
     }
     if REDIS_URL
     else {"BACKEND": "loops.layer.LocalLayer", "CONFIG": {"capacity": 1000}}

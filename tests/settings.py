@@ -8,7 +8,7 @@ import tempfile
 _folder = tempfile.mkdtemp(prefix="qloop-tests-")
 atexit.register(shutil.rmtree, _folder, ignore_errors=True)
 os.environ["QLOOP_DATA_DIR"] = _folder
-os.environ["QLOOP_SECRET_KEY"] = "only-for-tests-" * 4
+os.environ["QLOOP_SECRET_KEY"] = "only-for-tests-" * 4 + os.environ.get("PYTEST_XDIST_WORKER", "")  # see CHANNEL_LAYERS
 os.environ["QLOOP_ALLOW_PRIVATE"] = "127.0.0.1"
 os.environ["DATABASE_URL"] = os.environ.get("QLOOP_TEST_DATABASE_URL", "")
 os.environ["REDIS_URL"] = os.environ.get("QLOOP_TEST_REDIS_URL", "")

@@ -71,7 +71,7 @@ def test_runs_go_on_without_redis_and_news_returns_with_it(scaled, models, redis
         redis.start()
     until(scaled.is_healthy, 60)
     assert chat.ask()["status"] == "completed"
-    until(lambda: b"asgi__group__engines" in redis.channels(), 30)
+    until(lambda: any(name.endswith(b"__group__engines") for name in redis.channels()), 30)
 
 
 def test_a_worker_that_froze_loses_its_run_and_what_it_spent_still_counts(scaled, models):
