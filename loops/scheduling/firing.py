@@ -2,7 +2,6 @@
 
 import logging
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -10,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_noop
 
 from loops.db import PASSING_FAULTS, writing
-from loops.models import Chat, DailyUsage, Run, Task, Team
+from loops.models import DailyUsage, Run, Task, Team
 from loops.notifying.deliveries import tell_team
 from loops.scheduling.alarms import arm
 from loops.scheduling.lifetime import pause, stop_if_spent
@@ -27,12 +26,6 @@ BUSY = worded(gettext_noop("Skipped: the last run was still going."))
 
 
 @Select
-def _hold_chat(task_id: str) -> QuerySet[Any]:
-    """Before its task, as every other writer does."""
-    return Chat.objects.select_for_update(of=["self"], no_key=True).filter(tasks=task_id).values_list("pk")
-
-
-@Select
 def _due(task_id: str, slot: datetime) -> QuerySet[Task]:
     """The scheduler holds many tasks at once, so it waits for none: the timer comes back to one that is held."""
     tasks = Task.objects.select_for_update(of=["self", "chat"], no_key=True, skip_locked=True)
@@ -43,7 +36,6 @@ def fire(task_id: str, slot: datetime) -> None:
     """Runs inside the scheduler's transaction. One broken task must not hold up the others."""
     try:
         with transaction.atomic():
-            _hold_chat(task_id)
             for task in _due(task_id, slot):
                 task.schedule_id = None  # the scheduler deletes the row itself
                 _fire(task, slot)
