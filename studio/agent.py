@@ -6,6 +6,7 @@ from loops.chat.scene import Scene
 from loops.engine.job import AgentJob, CannotRun
 from loops.llm.types import Message as Said
 from loops.models import Preset
+from loops.profiles.presets import STEADY
 from loops.profiles.settings import ProfileSettings
 from loops.teams.connections import find_endpoint
 from loops.text import shorten
@@ -37,7 +38,7 @@ class StudioJob(DraftJob, AgentJob):
 
     def route(self) -> None:
         super().route()
-        self.preset = Preset()  # the team's framing text and sampling are meant for its own agents
+        self.preset = Preset(sampling=STEADY)  # the team's framing text and sampling are meant for its own agents
 
     async def tools(self, context: ToolContext) -> list[Tool]:
         offered = (profile_set, prompt_replace, *((runs_list, run_read) if self.has_evidence else ()))

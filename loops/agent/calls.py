@@ -77,7 +77,8 @@ class Caller:
 
     def _body(self, value: Any) -> dict[str, Any]:
         if isinstance(value, Verdict):
-            self.verdict = self.verdict or value
+            if not self.verdict or (value.failed and not self.verdict.failed):  # a doubt is never filed as a success
+                self.verdict = value
             return {"ok": True, "finalized": True}
         if value is None:
             return {"ok": True}

@@ -1,5 +1,6 @@
 """The tool that ends a run."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
@@ -8,6 +9,7 @@ from pydantic import Field
 
 from loops.agent.tool import Arguments, Effect, Signature, Tool, ToolError
 
+_TEMPLATE_TAG = re.compile(r"</?tool_(?:call|response)>")  # small models give one of these as their whole answer
 Capsule = Annotated[str, Field(description="Your complete answer, in full sentences.")]
 
 
@@ -25,8 +27,8 @@ def _finalize(capsule_text: Capsule) -> Verdict:
 def _finalize_task(
     capsule_text: Capsule, failed: Annotated[bool, Field(description="true only if you could not do the job.")] = False
 ) -> Verdict:
-    """Report what you found and end the run. Call it as soon as you know enough: nobody sees any other text."""
-    if not capsule_text.strip():
+    """End the run with your report. Call it last, after the other tools have given you the facts."""
+    if not _TEMPLATE_TAG.sub("", capsule_text).strip():
         raise ToolError("FINALIZE_EMPTY", "capsule_text is blank.", "Call finalize again with your answer in it.")
     return Verdict(capsule_text.strip(), failed)
 

@@ -15,7 +15,7 @@ from loops.agent.tool import Tool
 from loops.llm.conversation import Conversation
 from loops.llm.types import Fault, Message
 
-REMINDER = "You called no tool, so nobody saw that. Call a tool now, or call finalize with your answer."
+REMINDER = "Nobody saw that. Answer with a function call: finalize if you have the facts, or else another tool."
 
 
 async def run_agent(conversation: Conversation, tools: Sequence[Tool], limits: Limits, trace: Recorder) -> Outcome:

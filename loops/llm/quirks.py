@@ -23,6 +23,7 @@ class Quirks:
     reasoning_required: bool = False
     responses: bool = False
     one_system_message: bool = False
+    alternating: bool = False
     short_ids: bool = False
     signature_required: bool = False
     context_window: int | None = None
@@ -56,6 +57,9 @@ class Quirks:
         ):
             self.one_system_message = True
             return "one_system_message", _("This model takes one system message, so later ones now go as user text.")
+        if not self.alternating and fault.status in (400, 422, 500) and "roles must alternate" in words:
+            self.alternating = self.one_system_message = True
+            return "alternating", _("This model needs the two sides to take turns, so a missing turn is now filled in.")
         if fault.name not in ("bad_request", "tools_unsupported", "wrong_address"):
             return None
         on_chat = "messages" in sent

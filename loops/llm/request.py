@@ -66,7 +66,21 @@ class Request:
         elif message.role == "assistant" and not message.calls and not message.text.strip():
             message = replace(message, text="(no answer)")  # several providers refuse an empty turn
         items = self._wire.encode(message, message.extras.get(self._sender, {}), self._quirks, marked)
+        if self._quirks.alternating and (side := _side(message)) and side == self._side_before(position):
+            filler = Message("user" if side == "assistant" else "assistant", "…")
+            items = self._wire.encode(filler, {}, self._quirks, False) + items
         return (b"," if position else b"") + _dumps(items)[1:-1]
+
+    def _side_before(self, position: int) -> str:
+        """The user must speak first, as if the model just had."""
+        first = self._messages[0].role == "system"
+        earlier = (self._messages[index] for index in range(position - 1, first - 1, -1))
+        return next(filter(None, ("user" if each.role == "system" else _side(each) for each in earlier)), "assistant")
+
+
+def _side(message: Message) -> str:
+    """Chat templates that demand turns count neither calls nor their results."""
+    return message.role if message.role in ("user", "assistant") and not message.calls else ""
 
 
 def _dumps(value: Any) -> bytes:

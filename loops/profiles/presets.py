@@ -15,6 +15,8 @@ from loops.models import Preset, Profile, Role, Team
 from loops.profiles.versions import hold_names
 from loops.validation import FieldRefusal, checked
 
+STEADY = {"temperature": 0.2}  # at the 0.8 of local servers, a small model skips its tools and makes things up
+
 
 def _optional(title: str, description: str | None = None, **limits: Any) -> Any:
     return Field(None, title=title, description=description, **limits)

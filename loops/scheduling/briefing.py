@@ -2,11 +2,16 @@
 
 import re
 
+from django.utils.translation import gettext_noop
+
+from loops.chat.scene import Floor, tail
 from loops.credits import as_text
+from loops.llm.types import Message as Said
 from loops.models import Run, Task
 from loops.text import shorten
 from loops.wording import english
 
+MADE = gettext_noop("Scheduled task %(id)s made: %(line)s")
 _FENCE = re.compile(r"<(?=/data)", re.IGNORECASE)
 
 
@@ -25,6 +30,12 @@ def briefing(task: Task, run: Run) -> list[str]:
     if watch := run.input.get("watch"):
         parts.append(_as_data(f"The watched page {task.watch_url}", watch["change"]))
     return parts + [_as_data("A webhook's body", body) for body in run.input.get("webhook", ())]
+
+
+def earlier_floors(task: Task, recent: list[Floor]) -> list[Said]:
+    """Without the notice of the task's own making. It repeats the prompt, or after an edit contradicts it."""
+    own = MADE % {"id": task.pk, "line": ""}
+    return tail([each for each in recent if not (each.role == "system" and each.text.startswith(own))])
 
 
 def _as_data(source: str, text: str) -> str:

@@ -19,6 +19,7 @@ from loops.engine.closing import cancel
 from loops.errors import Conflict, Refusal
 from loops.models import Chat, Role, Run, Task, Team, Watched
 from loops.scheduling.alarms import arm
+from loops.scheduling.briefing import MADE
 from loops.scheduling.edits import recording_edits
 from loops.scheduling.firing import start
 from loops.scheduling.lifetime import holding, pause, stop, stop_if_spent
@@ -71,7 +72,7 @@ def create_task(actor: Actor, chat: Chat, text: str, *, prompt: str | None = Non
             task.pk = secrets.token_hex(4)
         title = chat.title or shorten(" ".join(task.prompt[:200].split()), 60)
         Chat.objects.filter(pk=chat.pk).update(shared=True, closed_at=None, title=title)
-        made = worded(gettext_noop("Scheduled task %(id)s made: %(line)s"), id=task.pk, line=shorten(text.strip(), 500))
+        made = worded(MADE, id=task.pk, line=shorten(text.strip(), 500))
         floors.announce(held, made, task=task.pk)
         arm(task, task.timetable.first_fire())
         task.save(force_insert=True)

@@ -15,7 +15,7 @@ from loops.engine.outcomes import Explained
 from loops.models import Run, Task, Watched
 from loops.notifying.deliveries import tell_task
 from loops.scheduling.alarms import arm
-from loops.scheduling.briefing import briefing
+from loops.scheduling.briefing import briefing, earlier_floors
 from loops.scheduling.firing import wait_for_next_day
 from loops.scheduling.lifetime import holding, pause, spent, stop, stop_if_spent
 from loops.scheduling.prompts import expand
@@ -58,6 +58,7 @@ class TaskJob(ChatJob):
             raise CannotRun(gettext_noop("The task has no prompt, and the task list is empty."), "no_prompt")
         self.instruction = prompt
         scene = self.scene_for("\n\n".join([*briefing(task, self.run), prompt]), self.chat.length)
+        scene.history = earlier_floors(task, scene.recent)
         scene.task_id, scene.tasks = task.pk, {task.pk: shorten(task.prompt, 80)}
         scene.self_paced, scene.can_notify = task.mode == "self_paced", bool(task.notifier_id)
         return scene

@@ -1,6 +1,8 @@
 import asyncio
 import json
 
+import pytest
+
 from loops.agent.calls import MAX_RESULT_CHARACTERS, Caller
 from loops.agent.tool import Effect, Tool
 from loops.llm.types import ToolCall, ToolSpec
@@ -95,8 +97,9 @@ async def test_a_huge_or_unstorable_result_is_made_to_fit():
     assert "Cut to" in result["truncated"]
 
 
-def test_a_blank_finalize_is_refused_and_calls_beside_finalize_still_run(api):
-    chat = api.chat(finalizes(" "), finalizes("Bye.") + calls("note_add", text="kept"))
+@pytest.mark.parametrize("blank", [" ", "<tool_response>\n"])
+def test_a_blank_finalize_is_refused_and_calls_beside_finalize_still_run(api, blank):
+    chat = api.chat(finalizes(blank), finalizes("Bye.") + calls("note_add", text="kept"))
     assert chat.ask()["reply"] == "Bye."
     assert "FINALIZE_EMPTY" in chat.model.requests[1].results[0]
     assert chat.notes() == ["kept"]

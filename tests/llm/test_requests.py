@@ -125,6 +125,25 @@ async def test_a_refused_late_system_message_goes_as_user_text(talk, status):
     ]
 
 
+@pytest.mark.parametrize(
+    "roles", ["system assistant assistant user", "system user user", "user system", "assistant user"]
+)
+async def test_a_template_that_demands_turns_gets_them_with_nothing_left_out(talk, roles):
+    def template(request):
+        spoken = [each["role"] for each in request.messages if each["role"] != "tool" and "tool_calls" not in each]
+        sides = spoken[spoken[0] == "system" :]
+        taking_turns = sides == (["user", "assistant"] * len(sides))[: len(sides)]
+        return NOTE if taking_turns else fails(500, "Conversation roles must alternate user/assistant/user/...")
+
+    messages = [Message(role, f"Said {number}.") for number, role in enumerate(roles.split())]
+    chat = talk(then=template, messages=list(messages))
+    await chat.round()
+    await chat.round()
+    first, second = chat.model.requests[-2:]
+    assert [text for text in first.texts() if text != "…"] == [each.text for each in messages]
+    assert (second.messages[:-2], chat.noticed("llm_retry")) == (first.messages, [])
+
+
 async def test_reasoning_details_and_signatures_go_back_unchanged(talk):
     details = [{"type": "reasoning.text", "text": "a"}, {"type": "reasoning.encrypted", "data": "b"}]
     chat = talk(

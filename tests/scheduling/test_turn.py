@@ -26,6 +26,21 @@ def test_a_self_paced_run_that_decided_nothing_is_tried_again_after_a_delay_that
     assert delays == [60, 120, 240]
 
 
+def test_a_run_is_given_its_prompt_once_and_after_an_edit_never_the_old_one(api):
+    chat = api.chat()
+    task = chat.loop(f"{IDLE} watch staging")
+    api.fire(task)
+    api.patch(f"/tasks/{task['id']}", prompt="watch production")
+    api.fire(task)
+    assert [request.text.count("watch staging") for request in chat.model.requests] == [1, 0]
+
+
+def test_an_answer_that_reports_both_success_and_failure_is_a_failure(api):
+    chat = api.chat(finalizes("All is well.") + finalizes("I could not connect.", failed=True))
+    run = api.turn(chat.loop("1d watch CI"))
+    assert (run["status"], run["reason"]) == ("failed", "agent")
+
+
 def test_the_agent_can_end_a_task_on_the_clock(api):
     task = api.chat(calls("loop_stop", reason="It is green.") + finalizes()).loop("1d watch CI")
     api.turn(task)
