@@ -1,9 +1,9 @@
 # From the repository's root:  docker build -f deploy/Dockerfile -t qloop .
-FROM python:3.13-slim-trixie AS build
+FROM python:3.14-slim-trixie AS build
 COPY . /source
 RUN python -m venv /opt/qloop && /opt/qloop/bin/pip install --no-cache-dir --constraint /source/constraints.txt /source
 
-FROM python:3.13-slim-trixie
+FROM python:3.14-slim-trixie
 # pg_dump copies a PostgreSQL database before a migration. It must be at least as new as the server.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends postgresql-client \

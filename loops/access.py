@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 from types import SimpleNamespace
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
@@ -12,7 +12,7 @@ from loops.errors import Forbidden, NotFound
 from loops.models import Membership, Role, Team, TeamOwned, Token, User
 from loops.statements import Select
 
-M = TypeVar("M", bound=TeamOwned | Membership | Token)
+type Readable = TeamOwned | Membership | Token
 _RANKS: dict[str, int] = {Role.VIEWER: 0, Role.EDITOR: 1, Role.OWNER: 2}
 
 
@@ -50,10 +50,10 @@ class Actor:
         if _RANKS[self.role] < _RANKS[role]:
             raise Forbidden(_("This needs the role %(role)s. Ask one of the team's owners.") % {"role": role.label})
 
-    def all(self, model: type[M]) -> QuerySet[M]:
+    def all[M: Readable](self, model: type[M]) -> QuerySet[M]:
         return model._default_manager.filter(model.readable_by(self.membership))  # type: ignore[return-value]
 
-    def find(self, model: type[M], pk: Any, *related: str) -> M:
+    def find[M: Readable](self, model: type[M], pk: Any, *related: str) -> M:
         """The row, if this actor may read it. Another team's is as unknown as one that never was."""
         member, key = self.membership, _as_key(model, pk)
         if key is not None and (row := _finder(cast(Any, model), related).first(key, member.team_id, member.user_id)):
@@ -66,7 +66,7 @@ def _as_key(model: Any, given: Any) -> int | str | None:
     try:
         key = model._meta.pk.get_prep_value(given)
         return key if (key.isprintable() if isinstance(key, str) else abs(key) < 2**63) else None
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         return None
 
 

@@ -8,11 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from enum import IntEnum
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import InterfaceError, InternalError, OperationalError, close_old_connections, connection, transaction
 
-T = TypeVar("T")
 # The database is away, full or busy, and the same work may succeed later. PostgreSQL reports a transaction that it
 # ended for idling, and a standby that takes no writes, as internal errors.
 PASSING_FAULTS = (OperationalError, InterfaceError, InternalError)
@@ -29,14 +28,14 @@ class Lock(IntEnum):
     SERVING = 0x716C04
 
 
-def _released(function: Callable[..., T], *arguments: Any) -> T:
+def _released[T](function: Callable[..., T], *arguments: Any) -> T:
     try:
         return function(*arguments)
     finally:
         close_old_connections()
 
 
-async def in_thread(function: Callable[..., T], *arguments: Any, threads: ThreadPoolExecutor = _THREADS) -> T:
+async def in_thread[T](function: Callable[..., T], *arguments: Any, threads: ThreadPoolExecutor = _THREADS) -> T:
     """Runs the function in a database thread, in the caller's language and time zone."""
     call = partial(contextvars.copy_context().run, _released, function, *arguments)
     return await asyncio.get_running_loop().run_in_executor(threads, call)

@@ -3,13 +3,9 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Sized
-from typing import Generic, TypeVar
-
-K = TypeVar("K")
-T = TypeVar("T", bound=Sized)
 
 
-class Kept(Generic[K, T]):
+class Kept[K, T: Sized]:
     """Once the values' lengths add up to `room`, the least recently used goes. Threads share the values."""
 
     def __init__(self, room: int) -> None:

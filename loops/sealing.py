@@ -4,15 +4,13 @@ import base64
 import hashlib
 import json
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from cryptography.fernet import Fernet, InvalidToken
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
 from loops.errors import Conflict
-
-T = TypeVar("T")
 
 
 @cache
@@ -25,7 +23,7 @@ def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-class Sealed(Generic[T]):
+class Sealed[T]:
     """A model attribute NAME whose value is kept, encrypted, in the text column `sealed_NAME`."""
 
     def __init__(self, kind: type[T]) -> None:

@@ -7,15 +7,12 @@ as querysets, in a function of their parameters, and their SQL is kept. Use the 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Expression, Field, Model, QuerySet
+from django.db.models import FETCH_ONE, Expression, Field, Model, QuerySet
 from django.db.models.query import get_related_populators
 from django.db.models.sql import UpdateQuery
-
-T = TypeVar("T")
-M = TypeVar("M", bound=Model)
 
 
 class _Slot(Expression):
@@ -61,7 +58,7 @@ def _adapted(connection: Any, value: Any) -> Any:
     return connection.ops.adapt_datefield_value(value) if isinstance(value, date) else value
 
 
-class Select(_Statement, Generic[T]):
+class Select[T](_Statement):
     """Decorates a function that returns a queryset of instances, or of tuples from `values_list`."""
 
     def __init__(self, build: Callable[..., QuerySet[Any, T]]) -> None:
@@ -92,7 +89,7 @@ def _reader(compiler: Any) -> Callable[[list[Any]], list[Any]]:
         return values
     model, own = compiler.klass_info["model"], compiler.klass_info["select_fields"]
     names = [columns[index].target.attname for index in own]
-    related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
+    related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS, FETCH_ONE)
 
     def instance(row: Sequence[Any]) -> Model:
         made = model.from_db(DEFAULT_DB_ALIAS, names, row[own[0] : own[-1] + 1])
@@ -136,7 +133,7 @@ def _stored(row: Model, fields: Iterable[Any], connection: Any) -> list[Any]:
     return [value if type(value) in plain else field.get_db_prep_save(value, connection) for field, value in pairs]
 
 
-def insert(row: M) -> M:
+def insert[M: Model](row: M) -> M:
     """`save()` for a new row whose id the database gives. Its JSON fields must hold objects, lists or None."""
     connection = connections[DEFAULT_DB_ALIAS]
     fields = [field for field in row._meta.concrete_fields if not field.primary_key]

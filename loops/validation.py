@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from django.core.exceptions import ValidationError as DjangoValidationError
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ValidationError, create_model
 
 from loops.errors import Refusal
-
-M = TypeVar("M", bound=BaseModel)
 
 
 class FieldRefusal(Refusal):
@@ -53,7 +51,7 @@ def refusal_of(errors: Sequence[Mapping[str, Any]]) -> FieldRefusal:
     return FieldRefusal({".".join(map(str, error["loc"])): _problem(error) for error in errors[:10]})
 
 
-def checked(model: type[M], data: Any) -> M:
+def checked[M: BaseModel](model: type[M], data: Any) -> M:
     try:
         return model.model_validate(data)
     except ValidationError as fault:

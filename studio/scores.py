@@ -39,7 +39,7 @@ class Score:
     microcredits: int
 
     @classmethod
-    def of(cls, sides: list[Side]) -> "Score":
+    def of(cls, sides: list[Side]) -> Score:
         return cls(
             sum(bool(side.passed) for side in sides),
             sum(bool(side.checks) for side in sides),

@@ -28,7 +28,7 @@ class Outcome:
     fault: Fault | None = None
 
     @classmethod
-    def of_fault(cls, fault: Fault) -> "Outcome":
+    def of_fault(cls, fault: Fault) -> Outcome:
         return cls("failed", fault.name, fault=fault)
 
 

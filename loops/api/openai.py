@@ -113,17 +113,17 @@ class Completion:
         response["X-Request-Id"] = self.run.pk
         return response
 
-    async def _whole(self, pieces: AsyncGenerator[str | Run, None]) -> HttpResponseBase:
+    async def _whole(self, pieces: AsyncGenerator[str | Run]) -> HttpResponseBase:
         (run,) = [piece async for piece in pieces if isinstance(piece, Run)]
         reason = await in_thread(_finish_reason, run, self.has_main_reply)
         choice = {"message": {"role": "assistant", "content": run.reply}, "finish_reason": reason}
         return _json(self._body("chat.completion", choice, **_totals(run)))
 
-    async def _streamed(self, pieces: AsyncGenerator[str | Run, None]) -> HttpResponseBase:
+    async def _streamed(self, pieces: AsyncGenerator[str | Run]) -> HttpResponseBase:
         headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
         return StreamingHttpResponse(self._frames(await anext(pieces), pieces), "text/event-stream", headers=headers)
 
-    async def _frames(self, piece: str | Run, pieces: AsyncGenerator[str | Run, None]) -> AsyncIterator[bytes]:
+    async def _frames(self, piece: str | Run, pieces: AsyncGenerator[str | Run]) -> AsyncIterator[bytes]:
         async with aclosing(pieces):
             yield self._frame({"delta": {"role": "assistant", "content": ""}})
             try:

@@ -28,7 +28,7 @@ def _ended(run_id: int) -> Run | None:
     return run if run.ended else None
 
 
-async def follow(run: Run, *, as_written: bool) -> AsyncGenerator[str | Run, None]:
+async def follow(run: Run, *, as_written: bool) -> AsyncGenerator[str | Run]:
     """The reply in pieces, then the ended run. An empty piece says that it is still going. Leaving cancels the run.
 
     Only a main reply can be followed `as_written`: an agent's text is a draft until its run has ended.

@@ -63,7 +63,7 @@ class Scene:
         return values if self.stored else values | {"recent": [list(each) for each in self.recent]}
 
     @classmethod
-    def from_trace(cls, started: dict[str, Any]) -> "Scene":
+    def from_trace(cls, started: dict[str, Any]) -> Scene:
         """The scene of a `run_started` event."""
         *history, request = (
             Said(each["role"], each["text"]) for each in started["messages"] if each["role"] != "system"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import connection
 from django.db.models import F, QuerySet
@@ -19,7 +19,6 @@ from loops.models import Charge, DailyUsage, Event, Run, Task
 from loops.statements import Select, insert_rows
 from loops.teams.spending import local_day
 
-T = TypeVar("T")
 EventRow = tuple[int, int, datetime, str, str]  # run, seq, at, type, data
 log = logging.getLogger(__name__)
 BATCH_SECONDS = 0.02
@@ -33,7 +32,7 @@ class Batch:
     charges: list[tuple[Run, int, datetime, Attempt]] = field(default_factory=list)
     tried: bool = False
 
-    def by_run(self) -> list["Batch"]:
+    def by_run(self) -> list[Batch]:
         parts: dict[int, Batch] = defaultdict(Batch)
         for event in self.events:
             parts[event[0]].events.append(event)
@@ -83,7 +82,7 @@ class Writer:
             for run_id, seq in stored.items():
                 await live.send(live.run(run_id), "events", {"seq": seq})
 
-    async def insist(self, function: Callable[..., T], *arguments: Any) -> T:
+    async def insist[T](self, function: Callable[..., T], *arguments: Any) -> T:
         """Runs a write in the writer's thread, again and again while the database is away or the disk is full."""
         pause = 0.1
         while True:

@@ -22,7 +22,7 @@ def read_charx(data: bytes) -> Card:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             return _card(archive)
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError, OverflowError):
+    except zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError, OverflowError:
         raise Refusal(_("The ZIP archive is cut short, damaged or locked with a password.")) from None
 
 

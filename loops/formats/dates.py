@@ -15,7 +15,7 @@ def read_date(value: Any, zone: tzinfo = UTC) -> datetime | None:
     try:
         moment = _moment(str(value).strip())
         return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

@@ -4,7 +4,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 from pydantic import BaseModel, ValidationError
@@ -15,7 +15,6 @@ from loops.i18n import gettext as _
 from loops.text import clean, shorten
 
 Json = dict[str, Any]
-Model = TypeVar("Model", bound=BaseModel)
 
 # An escaped backslash is matched too, so that the letters after it are not taken for an escape.
 _UNSTORABLE_ESCAPES = re.compile(r"\\\\|(?:\\u(?:0000|[dD][89a-fA-F][0-9a-fA-F]{2}))++")
@@ -94,7 +93,7 @@ def as_object(value: Any, path: str) -> Json:
     return dict(value)
 
 
-def build(model: type[Model], values: Json, path_of: Callable[[str], str]) -> Model:
+def build[Model: BaseModel](model: type[Model], values: Json, path_of: Callable[[str], str]) -> Model:
     """A model from a file's values, null meaning the default. `path_of` gives a field's place in the file."""
     try:
         return model.model_validate({field: value for field, value in values.items() if value is not None})

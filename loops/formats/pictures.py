@@ -75,7 +75,7 @@ def read_avatar(data: bytes) -> bytes:
         upright.save(converted, "PNG")
     except Image.DecompressionBombError:
         raise too_large from None
-    except (OSError, ValueError, SyntaxError, RuntimeError):
+    except OSError, ValueError, SyntaxError, RuntimeError:
         raise Refusal(_("The picture cannot be read. Use a PNG, JPEG, WebP, GIF or AVIF file.")) from None
     return converted.getvalue()
 

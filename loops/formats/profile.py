@@ -93,7 +93,7 @@ def _number(source: Json, key: str, path: str, warnings: list[str]) -> int:
         return default
     try:
         number = math.floor(float(str(value)))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise bad_field(path + key, value) from None
     clamped = min(max(number, limits["ge"]), limits["le"])
     if clamped != number:

@@ -1,7 +1,5 @@
 """Joins imported files that name one another, in whichever order they come. A name must be the only one of its kind."""
 
-from typing import TypeVar
-
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
@@ -9,10 +7,8 @@ from loops.access import Actor
 from loops.models import Character, Chat, Lorebook, Message
 from loops.text import shorten
 
-Named = TypeVar("Named", Character, Lorebook)
 
-
-def only_one(actor: Actor, model: type[Named], name: str) -> Named | None:
+def only_one[Named: (Character, Lorebook)](actor: Actor, model: type[Named], name: str) -> Named | None:
     found = actor.all(model).filter(name=name).only("name")[:2]
     return found[0] if len(found) == 1 else None
 

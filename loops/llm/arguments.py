@@ -85,7 +85,7 @@ def _read_json(text: str) -> Any:
             value = _read_leniently(text.strip())
         # The round trip refuses what could not be sent back: deep nesting, huge numbers, sets.
         return orjson.loads(orjson.dumps(clean_json(value)))
-    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+    except ValueError, TypeError, SyntaxError, RecursionError, MemoryError:
         return None
 
 

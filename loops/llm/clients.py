@@ -1,7 +1,5 @@
 """One client for each connection and event loop, shared by all its runs, with the connection's concurrency limit."""
 
-from __future__ import annotations
-
 import asyncio
 from typing import TYPE_CHECKING
 

@@ -63,5 +63,5 @@ def parse(payload: bytes) -> Any:
     try:
         # orjson refuses half of a surrogate pair, which a provider may send at the edge of a chunk.
         return json.loads(payload.decode(errors="replace"), strict=False)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise Fault("broken_stream", "An event in the stream was cut off or is not JSON.", "passing") from None

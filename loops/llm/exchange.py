@@ -1,7 +1,5 @@
 """One attempt: a request, its stream, and its charge."""
 
-from __future__ import annotations
-
 import asyncio
 from typing import TYPE_CHECKING
 
@@ -89,7 +87,7 @@ class Exchange:
             self._events += 1
             try:
                 self.draft.take(event[0] if isinstance(event, list) else event)
-            except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
+            except AttributeError, LookupError, TypeError, ValueError, RecursionError:
                 raise Fault("bad_answer", payload.decode(errors="replace"), "lasting") from None
 
     def _is_whole(self) -> bool:

@@ -1,7 +1,5 @@
 """What an attempt costs, in whole micro-credits."""
 
-from __future__ import annotations
-
 import math
 from decimal import Decimal
 from functools import lru_cache

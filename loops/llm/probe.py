@@ -103,5 +103,5 @@ def _model_names(content: bytes) -> list[str]:
         listed = orjson.loads(content)
         models = listed if isinstance(listed, list) else listed["data"] or []
         return sorted({clean(model["id"]).removeprefix("models/") for model in models})
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         raise diagnosis.of_answer(200, content, {}) from None

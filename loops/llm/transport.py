@@ -101,7 +101,7 @@ class _AiohttpClient(httpx2.AsyncClient):
                 answer = await self._session.request(
                     request.method, url, headers=headers, data=request.content or None, allow_redirects=False
                 )
-            except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, ConnectionResetError):
+            except aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, ConnectionResetError:
                 # A kept connection that was closing as it was reused is no fault: llama.cpp closes after each stream.
                 self._has_connection = False
                 if not reusing or time.monotonic() - started > _STALE_SECONDS:
@@ -132,7 +132,7 @@ class Transport:
         try:
             self._base = urlsplit(endpoint.base_url.strip())
             host = httpx2.URL(self._base.geturl()).host
-        except (ValueError, httpx2.InvalidURL):
+        except ValueError, httpx2.InvalidURL:
             host = ""
         if not host or self._base.scheme not in ("http", "https") or "@" in self._base.netloc:
             raise Fault("wrong_address", "The base URL must be an http(s) address with no login in it.", "lasting")

@@ -1,7 +1,5 @@
 """What the rest of qloop says to a model and hears back, in no provider's wire format."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Literal, Protocol

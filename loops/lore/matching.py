@@ -15,7 +15,7 @@ Reason = Literal["key", "constant", "sticky", "recursion", "decorator"]
 
 @dataclass(slots=True, eq=False)
 class Candidate:
-    scan: "Scan"
+    scan: Scan
     rule: Rule
     reason: Reason
     key: str = ""

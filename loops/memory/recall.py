@@ -11,11 +11,9 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TypeVar
 
 from loops.text import fold
 
-Id = TypeVar("Id")
 Folded = tuple[int, str, str]
 
 # Scripts without spaces between words, or with particles joined to them: Thai, kana, Han and Hangul.
@@ -44,7 +42,7 @@ _RECALL_WINDOW = 4000  # characters
 _RECALL_HOLDERS = 4000  # looked at in one turn, over all its words
 
 
-def rank(query: str, nodes: Sequence[tuple[Id, str, str]], limit: int) -> list[Id]:
+def rank[Id](query: str, nodes: Sequence[tuple[Id, str, str]], limit: int) -> list[Id]:
     """Nodes that hold the query or any word of it. Rare words, the title and the whole phrase count for more."""
     phrase = " ".join(fold(query).split())
     if not phrase:
@@ -147,7 +145,7 @@ def _affordable(terms: list[str], nodes: Sequence[object]) -> list[str]:
     return heapq.nlargest(max(_FEWEST_TERMS, _COMPARISONS // (len(nodes) + 1)), terms, key=len)
 
 
-def _holders(term: str, nodes: Sequence[tuple[Id, str, str]]) -> list[int]:
+def _holders[Id](term: str, nodes: Sequence[tuple[Id, str, str]]) -> list[int]:
     return [index for index, (_id, title, text) in enumerate(nodes) if term in text or term in title]
 
 
@@ -170,5 +168,5 @@ def _has_word(text: str, word: str) -> bool:
     return False
 
 
-def _best(scores: Mapping[int, float], nodes: Sequence[tuple[Id, str, str]], limit: int) -> list[Id]:
+def _best[Id](scores: Mapping[int, float], nodes: Sequence[tuple[Id, str, str]], limit: int) -> list[Id]:
     return [nodes[index][0] for index in heapq.nsmallest(limit, scores, key=lambda index: (-scores[index], index))]

@@ -41,7 +41,7 @@ class Team(models.Model):
         return self.name
 
     @classmethod
-    def locked(cls, pk: int) -> "Team":
+    def locked(cls, pk: int) -> Team:
         """As it is stored. Whoever else locks it waits until this transaction ends."""
         return cls.objects.select_for_update(no_key=True).get(pk=pk)
 
@@ -62,7 +62,7 @@ class Membership(models.Model):
         return list(owners[:2]) == [self.pk]
 
     @classmethod
-    def readable_by(cls, member: "Membership") -> Q:
+    def readable_by(cls, member: Membership) -> Q:
         return Q(team_id=member.team_id)
 
 

@@ -37,7 +37,7 @@ class AddressRefused(OSError, Refusal):
     code = "address_refused"
 
     @classmethod
-    def of(cls, host: str, port: int) -> "AddressRefused":
+    def of(cls, host: str, port: int) -> AddressRefused:
         place = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
         return cls(
             _("%(host)s is not a public address. To reach it, the operator adds %(place)s to QLOOP_ALLOW_PRIVATE.")
@@ -118,7 +118,7 @@ def parse_url(url: str) -> URL:
     raise Refusal(message % {"url": shown}, "url_invalid")
 
 
-def guarded_connector(**tcp_connector_options: Any) -> "aiohttp.TCPConnector":
+def guarded_connector(**tcp_connector_options: Any) -> aiohttp.TCPConnector:
     """A connector that obeys the rule. aiohttp wraps its AddressRefused, keeping the text: see `refusal_behind`."""
     from loops.outbound.connector import GuardedConnector
 

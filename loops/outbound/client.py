@@ -28,7 +28,7 @@ USER_AGENT = "Mozilla/5.0 (compatible; qloop)"
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _CLIMBS = re.compile(r"[/\\]\.\.(?:$|[/\\;\s\x00])")
-_sessions: dict[asyncio.AbstractEventLoop, "aiohttp.ClientSession"] = {}
+_sessions: dict[asyncio.AbstractEventLoop, aiohttp.ClientSession] = {}
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def is_under(url: str, base_url: str) -> bool:
     return f"{target.raw_path}/".startswith(base.raw_path.rstrip("/") + "/")
 
 
-def shared_session() -> "aiohttp.ClientSession":
+def shared_session() -> aiohttp.ClientSession:
     """The running event loop's session: guarded, with no cookies and no proxy."""
     import aiohttp
 
@@ -149,7 +149,7 @@ async def _follow(
     raise OutboundError("TOO_MANY_REDIRECTS", _("%(host)s keeps redirecting.") % {"host": url.host})
 
 
-async def _read(answer: "aiohttp.ClientResponse", max_bytes: int) -> Fetched:
+async def _read(answer: aiohttp.ClientResponse, max_bytes: int) -> Fetched:
     from loops.outbound.decoding import as_text
 
     try:

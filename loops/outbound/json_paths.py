@@ -19,7 +19,7 @@ def compile_path(expression: str) -> Any:
     try:
         compiled = jmespath.compile(expression)
         copies = _copies(compiled.parsed)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise Refusal(_("“%(expression)s” is not a JMESPath expression.") % {"expression": expression}) from None
     if copies > MAX_COPIES:
         raise Refusal(_("The JMESPath expression builds too many lists and objects. Select fewer fields."))
@@ -30,7 +30,7 @@ def pick(expression: str, value: Any) -> Any:
     compiled = compile_path(expression)
     try:
         return compiled.search(value)
-    except (ValueError, TypeError, OverflowError, RecursionError):  # the library's text would quote the whole value
+    except ValueError, TypeError, OverflowError, RecursionError:  # the library's text would quote the whole value
         message = _("“%(expression)s” does not fit this JSON: a function is unknown, or got the wrong kind of value.")
         raise Refusal(message % {"expression": expression}) from None
 

@@ -26,7 +26,7 @@ MAX_PAGES = 20
 MAX_NAME_CHARS = 64
 LIST_SECONDS = 20
 
-_links: dict[tuple[asyncio.AbstractEventLoop, str], "Link"] = {}
+_links: dict[tuple[asyncio.AbstractEventLoop, str], Link] = {}
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def stdio_targets() -> dict[str, McpTarget]:
     raise Refusal(_("The file named in QLOOP_MCP_CONFIG cannot be used: %(reason)s.") % {"reason": reason})
 
 
-async def _link(target: McpTarget) -> "Link":
+async def _link(target: McpTarget) -> Link:
     if not _links:  # the first import of the mcp package would hold up the event loop
         await asyncio.to_thread(import_module, "loops.outbound.mcp_link")
     from loops.outbound.mcp_link import Link
@@ -137,7 +137,7 @@ async def _link(target: McpTarget) -> "Link":
     return link
 
 
-async def _list(link: "Link") -> list[McpTool]:
+async def _list(link: Link) -> list[McpTool]:
     tools, cursor = {}, None
     async with link.client(LIST_SECONDS) as client:
         for _page in range(MAX_PAGES):

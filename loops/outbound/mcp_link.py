@@ -28,13 +28,13 @@ CLOSE_SECONDS = 8
 # Servers forget idle sessions, and the call that finds that out is lost.
 IDLE_SECONDS = 240
 
-_open: set["Link"] = set()
+_open: set[Link] = set()
 
 
 class Link:
     """The client lives in a task of its own, since it must be closed by the task that opened it."""
 
-    def __init__(self, target: "McpTarget") -> None:
+    def __init__(self, target: McpTarget) -> None:
         self.target = target
         self.retired = False
         self._client: Client | None = None

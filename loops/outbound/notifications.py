@@ -133,7 +133,7 @@ async def _check_behind_proxy(service: Any) -> None:
         raise OutboundError("ADDRESS_REFUSED", refusal.message) from None
 
 
-def _failure(result: "apprise.AppriseResult", guard: Guard, service: str) -> OutboundError:
+def _failure(result: apprise.AppriseResult, guard: Guard, service: str) -> OutboundError:
     """Of Apprise's own account only a status code is taken, since the rest can quote tokens."""
     if guard.refusal and not guard.let_through:
         return OutboundError("ADDRESS_REFUSED", guard.refusal.message)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import asdict
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -24,7 +24,6 @@ from loops.teams.redaction import redact, secrets_of
 from loops.tools.catalogue import NAMESPACES
 from loops.validation import FieldRefusal, about
 
-S = TypeVar("S", bound=Service)
 MAX_SERVICES = 50  # of each kind
 MAX_TOOLS = 500
 RESERVED = (*NAMESPACES, "finalize", "loop", "notify", "profile", "prompt", "schedule")
@@ -84,7 +83,7 @@ async def add_mcp_server(actor: Actor, new: NewMcpServer) -> McpServer:
     return await change_service(actor, server, ServiceChange(**given))
 
 
-async def change_service(actor: Actor, service: S, change: ServiceChange) -> S:
+async def change_service[S: Service](actor: Actor, service: S, change: ServiceChange) -> S:
     """An MCP server is stored only once it has listed its tools."""
     actor.require(Role.OWNER)
     given = change.model_dump(exclude_unset=True)

@@ -81,7 +81,7 @@ def once(given: Given, where: ZoneInfo, now: datetime) -> Timetable:
     try:
         at = datetime.fromisoformat(typed)
         at = at.astimezone(UTC) if at.tzinfo else instant(at, where)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         reason = _("“%(word)s” is not a time. Use HH:MM on the 24-hour clock, or ISO 8601 such as 2030-01-31T09:30.")
         raise given.mistake(reason) from None
     if at <= now:

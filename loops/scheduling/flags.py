@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Flag:
     name: str
     value: str  # the placeholder; in brackets when the value may be left out
-    help: "StrOrPromise"
+    help: StrOrPromise
     sample: str
     aliases: tuple[str, ...] = ()
     opening: str = EXAMPLE  # what must come before it in a line that works

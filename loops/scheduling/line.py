@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
-from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 from django.utils.translation import gettext as _
@@ -27,8 +26,6 @@ DEFAULT_LIFETIME = timedelta(days=7)
 _LONGEST_LINE = MAX_PROMPT_BYTES + 4096
 _LONGEST_EXAMPLE = 300
 _COMMAND = re.compile(r"[\s\ufeff\u200b]*+[/／](\w[\w－-]{0,99}+)(?:\s++|\Z)")
-
-T = TypeVar("T")
 
 
 class LineError(Refusal):
@@ -107,7 +104,7 @@ def parse_credits(text: str) -> Decimal:
     return _parse_cap(flag_values.credits, flags.MAX_CREDITS, text)
 
 
-def _parse_cap(read: Callable[[Given], T], flag: Flag, text: str) -> T:
+def _parse_cap[T](read: Callable[[Given], T], flag: Flag, text: str) -> T:
     text = clean(text).strip()
     try:
         return read(Given(flag, Word(text, 0), text))
@@ -197,7 +194,7 @@ def _read(line: str, now: datetime, where: ZoneInfo, commands: Container[str], p
         rest = Word(prompt, rest.start)
     _check_prompt(rest, commands)
 
-    def value(flag: Flag, read: Callable[[Given], T]) -> T | None:
+    def value[T](flag: Flag, read: Callable[[Given], T]) -> T | None:
         return read(given[flag.name]) if flag.name in given else None
 
     timetable = _timetable(given, interval, value(flags.TZ, flag_values.time_zone) or where, now)

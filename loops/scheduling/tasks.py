@@ -153,7 +153,7 @@ def _arm_anew(task: Task) -> None:
     now, task.why = timezone.now(), None
     try:
         slot = task.timetable.next_after(now)
-    except (Refusal, ValueError, CronSimError):
+    except Refusal, ValueError, CronSimError:
         raise Conflict(_("This task's stored schedule cannot be read. Edit it first."), "task_broken") from None
     arm(task, slot or (None if is_busy(task) else now))
 

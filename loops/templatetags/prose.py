@@ -18,14 +18,14 @@ if TYPE_CHECKING:
 register = template.Library()
 
 
-def _image_as_link(renderer: Any, tokens: Sequence["Token"], index: int, options: Any, env: Any) -> str:
+def _image_as_link(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
     image = tokens[index]
     text = image.content or image.attrs["src"]
     already_linked = image.level > 0 and index > 0 and tokens[index - 1].type == "link_open"
     return escape(text) if already_linked else format_html('<a href="{}">{}</a>', image.attrs["src"], text)
 
 
-def _aligned_cell(renderer: Any, tokens: Sequence["Token"], index: int, options: Any, env: Any) -> str:
+def _aligned_cell(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
     """The parser aligns cells with a style attribute, which the content security policy forbids."""
     cell = tokens[index]
     side = str(cell.attrs.get("style", "")).removeprefix("text-align:")
@@ -33,7 +33,7 @@ def _aligned_cell(renderer: Any, tokens: Sequence["Token"], index: int, options:
 
 
 @cache
-def _pipeline() -> tuple["MarkdownIt", "Cleaner"]:
+def _pipeline() -> tuple[MarkdownIt, Cleaner]:
     import nh3
     from markdown_it import MarkdownIt
 

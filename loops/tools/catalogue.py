@@ -5,14 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 from loops.agent.tool import Arguments, Effect, Signature, Tool
 from loops.db import in_thread
 from loops.profiles.settings import ProfileSettings
 from loops.tools.context import ToolContext
 
-F = TypeVar("F", bound=Callable[..., Any])
 NAMESPACES = ("note", "chat", "lorebook", "memory", "search")  # in the order in which the model sees them
 
 
@@ -57,7 +56,7 @@ def declared(effect: Effect) -> Callable[[Callable[..., Any]], Declared]:
     return lambda function: Declared(Signature(function), effect)
 
 
-def tool(effect: Effect, summary: Any, *, default: bool = True) -> Callable[[F], F]:
+def tool[F: Callable[..., Any]](effect: Effect, summary: Any, *, default: bool = True) -> Callable[[F], F]:
     """For a function NAMESPACE_VERB in this package's file NAMESPACE."""
 
     def register(function: F) -> F:

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from django.utils.translation import gettext as _
 from pydantic import Field
@@ -25,7 +25,6 @@ from loops.text import shorten
 from loops.tools.catalogue import NAMESPACES, Switch
 from loops.tools.context import ToolContext
 
-S = TypeVar("S", bound=Service)
 Offer = tuple[Switch, Callable[[str], Tool]]  # and how to make its tool, given a free name
 READING = ("GET", "HEAD")
 MAX_DESCRIPTION = 4000
@@ -95,7 +94,7 @@ def _methods(service: HttpService, verb: str) -> list[str]:
 
 
 @asynccontextmanager
-async def _reaching(service: S, effect: Effect) -> AsyncIterator[tuple[S, list[str]]]:
+async def _reaching[S: Service](service: S, effect: Effect) -> AsyncIterator[tuple[S, list[str]]]:
     """Gives the service as it is now, since an approval can take a while, and the secrets to keep out of results."""
 
     def look_up() -> tuple[S | None, list[str]]:

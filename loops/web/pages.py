@@ -116,7 +116,7 @@ def go_to(request: HttpRequest, url: str) -> HttpResponse:
     return HttpResponseClientRedirect(url) if request.headers.get("HX-Request") else redirect(url)
 
 
-def page_of(request: HttpRequest, rows: QuerySet[Any], size: int = 50) -> "Page[Any]":
+def page_of(request: HttpRequest, rows: QuerySet[Any], size: int = 50) -> Page[Any]:
     return Paginator(rows, size).get_page(request.GET.get("page"))
 
 
@@ -134,7 +134,7 @@ def shown_on(form: BaseForm) -> Iterator[None]:
     """Puts a service's refusal on the bound form. Return inside the block; after it, render the form again."""
     try:
         yield
-    except (Forbidden, NotFound):
+    except Forbidden, NotFound:
         raise
     except Refusal as refusal:
         problems = refusal.problems if isinstance(refusal, FieldRefusal) else {"": refusal.message}

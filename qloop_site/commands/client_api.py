@@ -58,7 +58,7 @@ class Server:
         try:
             error = json.loads(body)["error"]
             return Failure(error["code"], error["message"])
-        except (ValueError, LookupError, TypeError):  # a proxy's page, or another program's
+        except ValueError, LookupError, TypeError:  # a proxy's page, or another program's
             code = "unreachable" if status >= 500 else "not_qloop"
             return Failure(code, f"{self.url} answered with status {status}. Check QLOOP_URL.")
 

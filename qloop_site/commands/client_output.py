@@ -61,4 +61,4 @@ class Output:
 
     def table(self, data: Any, rows: list[list[str]]) -> None:
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        self.result(data, "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+        self.result(data, "\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows))

@@ -52,7 +52,7 @@ class Service:
             try:
                 self.ping()
                 return self
-            except (psycopg.OperationalError, redis.RedisError):
+            except psycopg.OperationalError, redis.RedisError:
                 time.sleep(0.05)
         self.stop()
         raise TimeoutError(log.read_text())

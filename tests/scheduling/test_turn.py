@@ -30,7 +30,7 @@ def test_a_run_is_given_its_prompt_once_and_after_an_edit_never_the_old_one(api)
     chat = api.chat()
     task = chat.loop(f"{IDLE} watch staging")
     api.fire(task)
-    api.patch(f"/tasks/{task['id']}", prompt="watch production")
+    Task.objects.update(prompt="watch production")
     api.fire(task)
     assert [request.text.count("watch staging") for request in chat.model.requests] == [1, 0]
 

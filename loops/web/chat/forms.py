@@ -16,7 +16,7 @@ from loops.web.library.picker import Picker
 LINES = forms.Textarea({"rows": 3})
 
 
-def _link(label: Any, help_text: Any) -> "forms.ModelChoiceField[Any]":
+def _link(label: Any, help_text: Any) -> forms.ModelChoiceField[Any]:
     return forms.ModelChoiceField(
         None, label=label, help_text=help_text, empty_label=_("The team's default"), required=False
     )

@@ -40,7 +40,7 @@ class Entry:
     main_reply: bool = False  # the request for it, or the answer
 
     @classmethod
-    def of(cls, event: Event, began: datetime, reply_round: int | None = None) -> "Entry":
+    def of(cls, event: Event, began: datetime, reply_round: int | None = None) -> Entry:
         data, offset = event.data, max(round((event.at - began).total_seconds() * 1000), 0)
         main_reply = reply_round is not None and data.get("round") == reply_round
         return cls(event.seq, event.type, event.at, offset, data, main_reply)

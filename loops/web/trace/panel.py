@@ -75,7 +75,7 @@ class Reader(NamedTuple):
 class Feed:
     """One run's batches, read and rendered once for all readers who are alike."""
 
-    _watched: "WeakValueDictionary[int, Feed]" = WeakValueDictionary()
+    _watched: WeakValueDictionary[int, Feed] = WeakValueDictionary()
 
     def __init__(self, run_id: int) -> None:
         self.turn = asyncio.Lock()  # watchers wait here, and not in threads, for the one that renders
@@ -84,7 +84,7 @@ class Feed:
         self._rendering = threading.Lock()
 
     @classmethod
-    def of(cls, run_id: int) -> "Feed":
+    def of(cls, run_id: int) -> Feed:
         return cls._watched.setdefault(run_id, cls(run_id))
 
     def ready(self, after: int, reader: Reader) -> Batch | None:

@@ -46,7 +46,7 @@ class Load:
                 return
             try:
                 self.accepted[self.random.choice(self.chats).send(f"message {number}.")["run"]] = f"message {number}."
-            except (httpx.TransportError, AssertionError):
+            except httpx.TransportError, AssertionError:
                 self.refused += 1
 
     def settle(self):
