@@ -11,6 +11,7 @@ import orjson
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
+from django.views.decorators.cache import cache_page
 from ninja import NinjaAPI, Schema
 from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
@@ -102,7 +103,15 @@ class JsonRenderer(BaseRenderer):
 
 
 token_auth = TokenAuth()
-api = NinjaAPI(title="qloop", version="1", auth=token_auth, parser=JsonParser(), renderer=JsonRenderer(), docs_url=None)
+api = NinjaAPI(
+    title="qloop",
+    version="1",
+    auth=token_auth,
+    parser=JsonParser(),
+    renderer=JsonRenderer(),
+    docs_url=None,
+    docs_decorator=cache_page(600),
+)
 
 
 @api.exception_handler(Refusal)

@@ -58,5 +58,5 @@ def read_usage(request: Request, query: Query[UsageRange]) -> Any:
     """From `start` to `end`, both included, in the team's days. `limit` and `offset` page `tasks`, dearest first."""
     usage = report(request.auth, query.start, query.end)
     sums = {name: getattr(usage, name) for name in ("start", "end", "total", "days", "models", "members")}
-    tasks = usage.tasks[query.offset : query.offset + query.limit]
-    return sums | {"tasks": list(tasks), "task_count": usage.tasks.count()}
+    tasks = usage.tasks(usage.task_ids[query.offset : query.offset + query.limit])
+    return sums | {"tasks": tasks, "task_count": len(usage.task_ids)}

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from django.db.models import F, QuerySet
 from loops import live
 from loops.db import PASSING_FAULTS, in_thread, writing
 from loops.llm.types import Attempt
-from loops.models import Charge, DailyUsage, Event, Run, Task
+from loops.models import Charge, DailyUsage, Event, Run, Task, TaskUsage
 from loops.statements import Select, insert_rows
 from loops.teams.spending import local_day
 
@@ -23,7 +23,6 @@ EventRow = tuple[int, int, datetime, str, str]  # run, seq, at, type, data
 log = logging.getLogger(__name__)
 BATCH_SECONDS = 0.02
 _AMOUNTS = ("input_tokens", "cached_tokens", "output_tokens", "microcredits")
-_USAGE_KEY = ("team_id", "day", "task_id", "model", "price_source")
 
 
 @dataclass
@@ -142,19 +141,23 @@ def store_events(events: Sequence[EventRow]) -> None:
 
 def store_charges(charges: Sequence[tuple[Run, int, datetime, Attempt]]) -> None:
     adapt, adapt_day = connection.ops.adapt_datetimefield_value, connection.ops.adapt_datefield_value
-    rows, sums = [], defaultdict[tuple[Any, ...], Counter[str]](Counter)
+    rows, spending = [], []
     for run, number, at, attempt in charges:
-        usage, source, amounts = attempt.usage, attempt.price_source, _amounts(attempt)
-        subject = (run.task_id or "", attempt.model[:200], source)
-        rows.append(
-            (run.pk, number, run.team_id, adapt(at), usage.estimated or source == "estimate", *subject, *amounts)
-        )
-        sums[run.team_id, adapt_day(local_day(run.team, at)), *subject].update(
-            dict(zip(_AMOUNTS, amounts, strict=True))
-        )
-    insert_rows(Charge, ("run_id", "number", "team_id", "at", "estimated", *_USAGE_KEY[2:], *_AMOUNTS), rows)
-    additions = ", ".join(f"{name} = {DailyUsage._meta.db_table}.{name} + excluded.{name}" for name in _AMOUNTS)
-    totals = [(*key, *(sums[key][name] for name in _AMOUNTS)) for key in sorted(sums)]
-    insert_rows(
-        DailyUsage, _USAGE_KEY + _AMOUNTS, totals, f"ON CONFLICT ({', '.join(_USAGE_KEY)}) DO UPDATE SET {additions}"
-    )
+        task, model, source, amounts = run.task_id or "", attempt.model[:200], attempt.price_source, _amounts(attempt)
+        estimated = attempt.usage.estimated or source == "estimate"
+        rows.append((run.pk, number, run.team_id, adapt(at), estimated, task, model, source, *amounts))
+        day = adapt_day(local_day(run.team, at))
+        spending.append(((run.team_id, day, model, source, run.kind, run.author_id or 0, task), amounts))
+    columns = ("run_id", "number", "team_id", "at", "estimated", "task_id", "model", "price_source")
+    insert_rows(Charge, columns + _AMOUNTS, rows)
+    for table in (DailyUsage, TaskUsage):
+        _add_to(table, spending)
+
+
+def _add_to(table: type[DailyUsage | TaskUsage], spending: list[tuple[tuple[Any, ...], tuple[int, ...]]]) -> None:
+    parts = defaultdict(list)
+    for key, amounts in spending:
+        parts[key[: len(table.KEY)]].append(amounts)
+    sums = [(*key, *map(sum, zip(*parts[key], strict=True))) for key in sorted(parts)]  # one order, so no deadlock
+    additions = ", ".join(f"{name} = {table._meta.db_table}.{name} + excluded.{name}" for name in _AMOUNTS)
+    insert_rows(table, table.KEY + _AMOUNTS, sums, f"ON CONFLICT ({', '.join(table.KEY)}) DO UPDATE SET {additions}")

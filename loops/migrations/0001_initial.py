@@ -422,6 +422,23 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='TaskUsage',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('day', models.DateField()),
+                ('kind', models.CharField(max_length=10)),
+                ('user_id', models.BigIntegerField()),
+                ('model', models.CharField(max_length=200)),
+                ('price_source', models.CharField(max_length=10)),
+                ('input_tokens', models.BigIntegerField()),
+                ('cached_tokens', models.BigIntegerField()),
+                ('output_tokens', models.BigIntegerField()),
+                ('microcredits', models.BigIntegerField()),
+                ('task_id', models.CharField(blank=True, max_length=8)),
+                ('team', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='loops.team')),
+            ],
+        ),
+        migrations.CreateModel(
             name='TaskRecord',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -564,9 +581,8 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('day', models.DateField()),
-                ('kind', models.CharField(db_default='', max_length=10)),
-                ('user_id', models.BigIntegerField(db_default=0)),
-                ('task_id', models.CharField(blank=True, max_length=8)),
+                ('kind', models.CharField(max_length=10)),
+                ('user_id', models.BigIntegerField()),
                 ('model', models.CharField(max_length=200)),
                 ('price_source', models.CharField(max_length=10)),
                 ('input_tokens', models.BigIntegerField()),
@@ -670,13 +686,21 @@ class Migration(migrations.Migration):
             model_name='profileversion',
             constraint=models.UniqueConstraint(fields=('profile', 'number'), name='one_version_number'),
         ),
+        migrations.AddConstraint(
+            model_name='taskusage',
+            constraint=models.UniqueConstraint(fields=('team', 'day', 'task_id', 'model', 'price_source', 'kind', 'user_id'), name='task_usage'),
+        ),
         migrations.AddIndex(
             model_name='taskrecord',
             index=models.Index(fields=['task', '-id'], name='loops_taskr_task_id_015ff0_idx'),
         ),
         migrations.AddIndex(
             model_name='taskrecord',
-            index=models.Index(condition=models.Q(('in_inbox', True)), fields=['team', '-id'], name='inbox'),
+            index=models.Index(condition=models.Q(('kind', 'result'), _negated=True), fields=['task', '-id'], name='task_history'),
+        ),
+        migrations.AddIndex(
+            model_name='taskrecord',
+            index=models.Index(condition=models.Q(('kind', 'result'), _negated=True), fields=['team', 'in_inbox', '-id'], name='attention'),
         ),
         migrations.AddIndex(
             model_name='task',
@@ -701,6 +725,22 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='run',
             index=models.Index(fields=['task', '-id'], name='loops_run_task_id_9bd1fd_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(fields=['team', 'kind', '-id'], name='loops_run_team_id_0f133a_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(fields=['team', 'status', '-id'], name='loops_run_team_id_78a3b7_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(fields=['task', 'status', 'team', 'chat', 'author'], name='task_runs'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(fields=['team', 'chat', 'author', 'status'], name='team_runs'),
         ),
         migrations.AddIndex(
             model_name='run',
@@ -736,7 +776,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name='dailyusage',
-            constraint=models.UniqueConstraint(fields=('team', 'day', 'task_id', 'model', 'price_source'), name='one_usage_row'),
+            constraint=models.UniqueConstraint(fields=('team', 'day', 'model', 'price_source', 'kind', 'user_id'), name='daily_usage'),
         ),
         migrations.AddIndex(
             model_name='chat',

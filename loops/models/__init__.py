@@ -11,7 +11,7 @@ from loops.models.run import Event, Run
 from loops.models.service import Approval, HttpService, McpServer
 from loops.models.task import SavedPrompt, Task, TaskRecord, Watched
 from loops.models.team import Invitation, Membership, Role, Team, TeamOwned, Token, User
-from loops.models.usage import Charge, DailyUsage
+from loops.models.usage import Charge, DailyUsage, TaskUsage
 
 __all__ = [
     "Approval",
@@ -44,6 +44,7 @@ __all__ = [
     "SavedPrompt",
     "Task",
     "TaskRecord",
+    "TaskUsage",
     "Team",
     "TeamOwned",
     "Token",

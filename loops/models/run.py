@@ -72,6 +72,11 @@ class Run(TeamOwned):
         indexes = [
             models.Index(fields=["status"]),
             models.Index(fields=["task", "-id"]),
+            models.Index(fields=["team", "kind", "-id"]),
+            models.Index(fields=["team", "status", "-id"]),
+            # With all that `readers` asks for, so that counting a list reads no row.
+            models.Index(fields=["task", "status", "team", "chat", "author"], name="task_runs"),
+            models.Index(fields=["team", "chat", "author", "status"], name="team_runs"),
             models.Index(fields=["team", "finished_at"], condition=Q(trace_kept=True), name="kept_traces"),
         ]
 

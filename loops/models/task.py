@@ -123,7 +123,8 @@ class TaskRecord(TeamOwned):
     class Meta:
         indexes = [
             models.Index(fields=["task", "-id"]),
-            models.Index(fields=["team", "-id"], condition=Q(in_inbox=True), name="inbox"),
+            models.Index(fields=["task", "-id"], condition=~Q(kind="result"), name="task_history"),
+            models.Index(fields=["team", "in_inbox", "-id"], condition=~Q(kind="result"), name="attention"),
         ]
 
     @classmethod

@@ -21,13 +21,12 @@ class Charge(models.Model):
     microcredits = models.BigIntegerField()
 
 
-class DailyUsage(TeamOwned):
+class Usage(TeamOwned):
     """The sums of charges, by the team's local day. Written in the same transaction as they are."""
 
     day = models.DateField()
-    kind = models.CharField(max_length=10, db_default="")  # of the run; blank for the test of a connection
-    user_id = models.BigIntegerField(db_default=0)  # the run's author, or 0
-    task_id = models.CharField(max_length=8, blank=True)
+    kind = models.CharField(max_length=10)  # of the run; blank for the test of a connection
+    user_id = models.BigIntegerField()  # the run's author, or 0
     model = models.CharField(max_length=200)
     price_source = models.CharField(max_length=10)
     input_tokens = models.BigIntegerField()
@@ -36,6 +35,32 @@ class DailyUsage(TeamOwned):
     microcredits = models.BigIntegerField()
 
     class Meta:
+        abstract = True
+
+
+class DailyUsage(Usage):
+    """A few rows a day, however many tasks there are. The daily limit is checked against these."""
+
+    KEY = ("team_id", "day", "model", "price_source", "kind", "user_id")
+
+    class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["team", "day", "task_id", "model", "price_source"], name="one_usage_row")
+            models.UniqueConstraint(
+                fields=["team", "day", "model", "price_source", "kind", "user_id"], name="daily_usage"
+            )
+        ]
+
+
+class TaskUsage(Usage):
+    """The same, split by task."""
+
+    KEY = (*DailyUsage.KEY, "task_id")
+
+    task_id = models.CharField(max_length=8, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["team", "day", "task_id", "model", "price_source", "kind", "user_id"], name="task_usage"
+            )
         ]

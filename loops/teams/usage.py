@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 from loops.access import Actor
 from loops.credits import as_text
 from loops.errors import Refusal
-from loops.models import DailyUsage, Task, User
+from loops.models import DailyUsage, Task, TaskUsage, User
 from loops.teams.spending import local_day
 
 USUAL_DAYS, MOST_DAYS = 30, 366
@@ -44,6 +44,10 @@ class Report:
         return self.actor.all(DailyUsage).filter(day__range=(self.start, self.end))
 
     @property
+    def task_rows(self) -> QuerySet[TaskUsage]:
+        return self.actor.all(TaskUsage).filter(day__range=(self.start, self.end))
+
+    @property
     def dates(self) -> list[date]:
         return [self.start + timedelta(days=ahead) for ahead in range((self.end - self.start).days + 1)]
 
@@ -64,11 +68,17 @@ class Report:
     def models(self) -> list[Row]:
         return sorted(self._by("model"), key=lambda row: (-row["spent"], row["model"]))
 
-    @property
-    def tasks(self) -> Any:
-        """The dearest first, as a query. A blank id stands for everything outside tasks."""
-        sums: Any = self.rows.values("task_id").annotate(**_SUMS)
-        return sums.order_by("-spent", "-pretend", "task_id")
+    @cached_property
+    def task_ids(self) -> list[str]:
+        """The dearest first. A blank id stands for everything outside tasks."""
+        sums: Any = self.task_rows.values("task_id").annotate(spent=_SUMS["spent"], pretend=_SUMS["pretend"])
+        return list(sums.order_by("-spent", "-pretend", "task_id").values_list("task_id", flat=True))
+
+    def tasks(self, ids: Sequence[str]) -> list[Row]:
+        """`prompt` is None for a task that is gone, or whose chat the reader cannot see."""
+        sums: Any = self.actor.all(TaskUsage).filter(day__in=self.dates, task_id__in=ids).values("task_id")
+        rows, prompts = {row["task_id"]: row for row in sums.annotate(**_SUMS)}, self._prompts(pk__in=ids)
+        return [rows[each] | {"prompt": prompts.get(each)} for each in ids]
 
     @property
     def members(self) -> list[Row]:
@@ -80,21 +90,15 @@ class Report:
             for row in sums.order_by("-spent", "-pretend", "user_id", "kind")
         ]
 
-    def with_prompts(self, rows: Iterable[Row]) -> list[Row]:
-        """`prompt` is None for a task that is gone, or whose chat the reader cannot see."""
-        rows = list(rows)
-        prompts = self._prompts(pk__in=[row["task_id"] for row in rows])
-        return [row | {"prompt": prompts.get(row["task_id"])} for row in rows]
-
     def as_csv(self) -> str:
         sheet = io.StringIO()
         writer = csv.writer(sheet)
         writer.writerow(
             ["day", "member", "kind", "task", "prompt", "model", "price_source", *TOKENS, "credits", "demo_credits"]
         )
-        prompts, members = self._prompts(pk__in=self.rows.values("task_id")), self._names()
+        prompts, members = self._prompts(pk__in=self.task_rows.values("task_id")), self._names()
         keys = ("day", "task_id", "model", "price_source", "user_id", "kind")
-        rows = self.rows.order_by(*keys).values_list(*keys, *TOKENS, "microcredits")
+        rows = self.task_rows.order_by(*keys).values_list(*keys, *TOKENS, "microcredits")
         for day, task, model, source, user, kind, *tokens, micro in rows:
             amounts = (0, as_text(micro)) if source == "demo" else (as_text(micro), 0)
             # With its prefix, an id such as 12e45678 is not taken for a number.

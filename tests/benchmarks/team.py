@@ -26,6 +26,7 @@ from loops.models import (
     Run,
     Task,
     TaskRecord,
+    TaskUsage,
 )
 from loops.statements import insert_rows
 from studio import editing
@@ -136,9 +137,10 @@ class Team:
         rows = [{"run_id": pk, "task_id": task, "at": at} for pk, (task, _), at in zip(ids, owners, times, strict=True)]
         copy(TaskRecord.objects.get(run=run), rows)
         copy(Charge.objects.filter(run_id=run.pk).first(), rows)
-        usage = DailyUsage.objects.get(task_id=run.task_id)
+        usage = TaskUsage.objects.get(task_id=run.task_id)
         days = Counter((row["task_id"], row["at"].date()) for row in rows if row["at"].date() < usage.day)
         copy(usage, ({"task_id": task, "day": day, "microcredits": 9 * n} for (task, day), n in days.items()))
+        copy(DailyUsage.objects.get(kind="task"), ({"day": day} for day in {day for _, day in days}))
         assert run.events.count() >= 20
         with connection.cursor() as cursor:
             events, runs = Event._meta.db_table, Run._meta.db_table

@@ -1,5 +1,6 @@
 import re
 
+from loops.models import Preset
 from tests.formats.files import card
 from tests.library.doors import edit, form_in, upload
 from tests.stand_ins.model import finalizes
@@ -77,7 +78,7 @@ def test_a_profile_cannot_be_deleted_under_a_live_task(api):
 def test_a_preset_sends_only_what_is_set_and_stays_while_it_is_used(api, pages):
     client = pages(api)
     edit(client, "/presets/new", "opening", name="Cool", temperature="0", top_p="0.5", opening="Once more:")
-    path = f"/presets/{(preset := api.items('/presets')[0]['id'])}"
+    path = f"/presets/{(preset := Preset.objects.get(name='Cool').pk)}"
     assert edit(client, path, "opening", temperature="3").status_code == 422
     api.patch(path, top_p=None)
     chat = api.chat(finalizes("Yes."), preset=preset)

@@ -87,7 +87,7 @@ def test_trials_and_replays_write_only_their_own_records_and_reach_nobody(bench,
 
     after = everything()
     own = {"loops.Run", "loops.Event", "loops.Charge", "studio.Trial", "studio.Replay", "studio.Result"}
-    assert {table for table in after if after[table] != before[table]} == own | {"loops.DailyUsage"}
+    assert {table for table in after if after[table] != before[table]} == own | {"loops.DailyUsage", "loops.TaskUsage"}
     assert all(row in after[table] for table in own for row in before[table])
     assert web.requests == []
     assert (trial["reply"], replayed["reply"]) == ("Meddled.", "Meddled.")

@@ -40,7 +40,7 @@ def usage(request: PageRequest) -> HttpResponse:
         with shown_on(form):
             shown = report(actor, **form.cleaned_data)
     today = local_day(actor.team)
-    tasks = page_of(request, shown.tasks, TASKS_A_PAGE)
+    tasks = page_of(request, shown.task_ids, TASKS_A_PAGE)
     context = {
         "form": form,
         "report": shown,
@@ -50,7 +50,7 @@ def usage(request: PageRequest) -> HttpResponse:
         "labels": [date_format(day, "M j") for day in shown.dates],
         "series": _by_model(shown),
         "page": tasks,
-        "tasks": shown.with_prompts(tasks),
+        "tasks": shown.tasks(list(tasks)),
         "members": [row | {"use": USES.get(row["kind"], row["kind"])} for row in shown.members],
     }
     return render(request, "board/usage.html", context, status=status_of(form))

@@ -5,9 +5,11 @@ from datetime import timedelta
 from html import unescape
 
 import pytest
+from django.utils import timezone
 
-from loops.models import DailyUsage
-from loops.teams.spending import local_day
+from loops.engine.writer import store_charges
+from loops.llm.types import Attempt, Usage
+from loops.models import Run
 from tests.scheduling.tasks import IDLE, PRICED, costing
 
 
@@ -16,11 +18,12 @@ def task(api):
     """Today a task spent 1.5 credits. Yesterday 2 were estimated, and the demo model pretended to spend 7."""
     task = api.chat(costing(1.5), connection=PRICED).loop(f"{IDLE} =SUM(A1);@B2 部署")
     api.fire(task)
-    yesterday = {"team": api.actor.team, "day": local_day(api.actor.team) - timedelta(days=1)}
-    yesterday |= {"kind": "chat", "user_id": api.actor.user.pk}
-    tokens = {"input_tokens": 10, "cached_tokens": 0, "output_tokens": 5}
-    for model, source, credits in (("-home", "estimate", 2), ("demo", "demo", 7)):
-        DailyUsage.objects.create(model=model, price_source=source, microcredits=credits * 10**6, **yesterday, **tokens)
+    run = Run(pk=-1, team=api.actor.team, kind="chat", author=api.actor.user)
+    attempts = (
+        Attempt("-home", Usage(10, 0, 5), 2 * 10**6, "estimate"),
+        Attempt("demo", Usage(10, 0, 5), 7 * 10**6, "demo"),
+    )
+    store_charges([(run, number, timezone.now() - timedelta(days=1), each) for number, each in enumerate(attempts)])
     return task
 
 
@@ -30,8 +33,16 @@ def test_usage_adds_up_by_day_task_and_model_with_pretend_credits_apart(api, tas
     assert [day["credits"] for day in usage["days"]] == [2, 1.5]
     assert [(row["task"], row["credits"]) for row in usage["tasks"]] == [(None, 2), (task["id"], 1.5)]
     assert [row["model"] for row in usage["models"]] == ["-home", "stand-in", "demo"]
-    assert [usage["members"][0][name] for name in ("member", "kind", "credits")] == [api.actor.user.username, "chat", 2]
     assert api.stranger().get("/usage")["total"]["credits"] == 0
+
+
+def test_usage_is_split_by_who_spent_it_and_on_what(api, task):
+    colleague = api.colleague()
+    chat = colleague.post("/chats", profile=api.get(f"/chats/{task['chat']}")["profile"])["id"]
+    colleague.wait(colleague.post(f"/chats/{chat}/messages", text="Hello.")["run"])
+    me, other = api.actor.user.username, colleague.actor.user.username
+    rows = [(row["member"], row["kind"]) for row in api.get("/usage")["members"]]
+    assert rows == [(me, "chat"), (me, "task"), (other, "chat")]
 
 
 def test_yesterday_is_one_click_away_and_marks_estimates_and_pretence(api, pages, task):
