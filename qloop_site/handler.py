@@ -22,10 +22,11 @@ from django.utils.translation import gettext as _
 from loops.db import in_thread
 from loops.errors import TooLarge
 from loops.later import Later
-from loops.refusing import Broken, refused
+from loops.refusing import FOR_PROGRAMS, Broken, refused
 
 log = logging.getLogger(__name__)
-_THREADS = ThreadPoolExecutor(8, "qloop-web")
+# Apart, so that a person's page never waits behind a script's thousand requests.
+_PAGE_THREADS, _API_THREADS = ThreadPoolExecutor(6, "qloop-pages"), ThreadPoolExecutor(4, "qloop-api")
 
 
 def body_limit(path: str) -> int:
@@ -57,7 +58,8 @@ class Handler(ASGIHandler):
             if request:
                 too_large = limit if max(size, received) > limit else 0
                 answering = partial(context.run, self._answer, request, too_large)
-                response = await asyncio.get_running_loop().run_in_executor(_THREADS, answering)
+                threads = _API_THREADS if request.path.startswith(FOR_PROGRAMS) else _PAGE_THREADS
+                response = await asyncio.get_running_loop().run_in_executor(threads, answering)
             assert response
             if not (isinstance(response, Later) or response.streaming):
                 await self.send_response(response, send)

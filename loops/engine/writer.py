@@ -1,4 +1,4 @@
-"""Stores the events and charges of all of an engine's runs, in one transaction every 20 ms."""
+"""Stores the events and charges of all of an engine's runs, in at most one transaction every 20 ms."""
 
 import asyncio
 import logging
@@ -22,6 +22,7 @@ from loops.teams.spending import local_day
 EventRow = tuple[int, int, datetime, str, str]  # run, seq, at, type, data
 log = logging.getLogger(__name__)
 BATCH_SECONDS = 0.02
+GATHER_SECONDS = 0.002  # after a quiet spell: long enough for the events that come together
 _AMOUNTS = ("input_tokens", "cached_tokens", "output_tokens", "microcredits")
 
 
@@ -47,11 +48,15 @@ class Writer:
         self.trouble = ""  # for the health check, which anyone may read
         self._batch = Batch()
         self._timer: asyncio.TimerHandle | None = None
+        self._due = 0.0
         self._storing = asyncio.Lock()
 
     def add_event(self, run: Run, seq: int, at: datetime, type: str, data: str) -> None:
         self._batch.events.append((run.pk, seq, at, type, data))
-        self._timer = self._timer or asyncio.get_running_loop().call_later(BATCH_SECONDS, live.spawn, self.flush)
+        if not self._timer:
+            loop = asyncio.get_running_loop()
+            self._due = max(self._due + BATCH_SECONDS, loop.time() + GATHER_SECONDS)
+            self._timer = loop.call_at(self._due, live.spawn, self.flush)
 
     def add_charge(self, run: Run, number: int, at: datetime, attempt: Attempt) -> None:
         """An event always follows before the loop is yielded, or the run ends and flushes."""
@@ -64,6 +69,7 @@ class Writer:
         async with self._storing:
             if self._timer:
                 self._timer.cancel()
+                self._due = min(self._due, asyncio.get_running_loop().time())  # a run's end does not wait for it
             batch, self._batch, self._timer = self._batch, Batch(), None
             if batch.events or batch.charges:
                 await self._store(batch)

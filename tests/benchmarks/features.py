@@ -52,10 +52,10 @@ def writes(team, watch):
 
 def tools(team, watch):
     """From a call to its result in the trace, in the long chat. No search finds anything, so each reads it all."""
-    api, names = team.api, {word: new_name() for word in ("http-services", "mcp-servers", "notifiers")}
-    for word, name in names.items():
-        api.patch(f"/{word}/{team.new(word)}", name=name)
-    service, depot, notifier = names.values()
+    api = team.api
+    service, depot, notifier = names = new_name(), new_name(), new_name()
+    for word, name in zip(("http-services", "mcp-servers", "notifiers"), names, strict=True):
+        team.new(word, name)
     entry = LoreEntry.objects.filter(book=team.book).first().data
     in_chat = {
         "note_add": {"text": "A fact."},
@@ -66,11 +66,11 @@ def tools(team, watch):
         "memory_get": {"node_id": str(team.new("memory"))},
         "memory_add": {"title": "A fact", "text": "It holds."},
         "search_visit": {"url": team.page.url},
-        f"{service}_get": {"path": "/"},
+        f"{service}_read": {"path": "/"},
         f"{depot}_count": {"item": "rope"},
     }
     assert {each.name for each in switches()} <= {*in_chat}
-    on = {"memory": {"add": True}, service: {"get": True}, depot: {"count": True}}
+    on = {"memory": {"add": True}, service: {"read": True}, depot: {"count": True}}
     api.patch(f"/profiles/{team.profile}", tools=on)
     in_task = {"schedule_wakeup": {"delay_seconds": 3600}, "notify": {"text": "News."}, "loop_stop": {}}
     in_studio = {"profile_set": {"field": "max_rounds", "value": 9}, "prompt_replace": {"old": "", "new": "More."}}
@@ -88,7 +88,7 @@ def tools(team, watch):
     for kind in ("chat", "lorebook", "memory"):
         call = calls(f"{kind}_search", query=" ".join(team.files.words[:2]))
         _time_tool(team, watch, f"tool {kind}_search, common words", call, starts[0][1])
-    api.patch(f"/profiles/{team.profile}", tools={service: {"get": False}, depot: {"count": False}})
+    api.patch(f"/profiles/{team.profile}", tools={service: {"read": False}, depot: {"count": False}})
 
 
 def _time_tool(team, watch, name, call, start):

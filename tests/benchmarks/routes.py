@@ -40,6 +40,7 @@ FIELDS = {  # what a request needs beyond the required fields of its form or sch
     "/chats/<>/memory/<>/links": "link-target",
     "/chats/<>/memory/extraction": "extract_every",
     "/settings/prompts/new": "name text",
+    **dict.fromkeys(("/settings/services/http/<>/switch", "/settings/services/mcp/<>/switch"), "profile"),
     "/studio/pin": "run",
     "/studio/<>/drop": "field",
     "/studio/<>/keep": "field",
@@ -210,5 +211,5 @@ def _problem(answer):
     if "html" not in answer.headers.get("Content-Type", ""):
         return answer.text[:300]
     page = html.document_fromstring(answer.text or "<p>")
-    parts = page.cssselect("[class*=error]") or page.cssselect("main") or [page]
+    parts = page.cssselect("main [class*=error]") or page.cssselect("main") or [page]
     return " ".join(" ".join(part.text_content() for part in parts).split())[:300]

@@ -31,6 +31,7 @@ def measure(database, size, seed, parts):
             variables["DATABASE_URL"] = stack.enter_context(postgres).new_database()
             variables["REDIS_URL"] = stack.enter_context(Redis()).url
         os.environ.update(variables, DJANGO_SETTINGS_MODULE="qloop_site.settings")
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start would compile the source
         open_install()
 
         from tests.benchmarks.stopwatch import Stopwatch

@@ -150,8 +150,8 @@ class Team:
                 [run.pk, ids[0], ids[-1]],
             )
 
-    def new(self, word):
-        api, name = self.api, new_name()
+    def new(self, word, name=None):
+        api, name = self.api, name or new_name()
         bodies = {
             "chats": lambda: {"profile": self.profile},
             "connections": lambda: {"name": name, "base_url": self.model.base_url, "model": self.model.name, **PRICED},
