@@ -47,7 +47,8 @@ else:
         "connect_timeout": 5,
         "tcp_user_timeout": 15_000,
         # A process that freezes inside a transaction must not keep its locks from the others.
-        "options": "-c idle_in_transaction_session_timeout=30s",
+        # Compiling a query to machine code takes longer than any of them runs.
+        "options": "-c idle_in_transaction_session_timeout=30s -c jit=off",
         **DATABASES["default"].get("OPTIONS", {}),
         # The pool doubles its pause between reconnections; giving up early makes the next request try afresh.
         "pool": {"min_size": 1, "max_size": 20, "timeout": 5, "reconnect_timeout": 2, "max_idle": 60},

@@ -28,7 +28,7 @@ from loops.wording import worded
 log = logging.getLogger(__name__)
 POLL_SECONDS = 0.5  # behind the channel layer, which may lose news
 RENEW_SECONDS = 3
-YIELD_SECONDS = 3
+YIELD_SECONDS = 8
 
 
 class Engine:

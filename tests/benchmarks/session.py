@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 
+from django.db import connection
+
 from qloop_site.startup import open_install
 from tests.operations.services import Postgres, Redis
 
@@ -49,6 +51,10 @@ def measure(database, size, seed, parts):
         team = Team(Api(install, models), web, mcp, seed)
         watch = Stopwatch(team, server)
         team.fill(size, watch.once)
+        if database == "postgresql":
+            connection.cursor().execute(
+                "VACUUM ANALYZE"
+            )  # as autovacuum would have, in the four weeks that were seeded
         for part in parts:
             getattr(import_module(f"tests.benchmarks.{PARTS[part]}"), part)(team, watch)
         return watch.rows
