@@ -30,15 +30,16 @@ async def prove(actor: Actor, draft: Connection) -> probe.ProbeResult:
 
     async def ask_and_charge() -> probe.ProbeResult:
         result = await probe.prove_tool_call(endpoint_of(draft, with_fallback=False))
-        await in_thread(_charge, actor.team, result.attempts)
+        await in_thread(_charge, actor, result.attempts)
         return result
 
     await check_place(draft)
     return await asyncio.shield(ask_and_charge())
 
 
-def _charge(team: Team, attempts: list[Attempt]) -> None:
-    no_run = Run(pk=-1 - secrets.randbits(62), team=team)  # charges are keyed by run, and no run has a negative id
+def _charge(actor: Actor, attempts: list[Attempt]) -> None:
+    # Charges are keyed by run, and no run has a negative id.
+    no_run = Run(pk=-1 - secrets.randbits(62), team=actor.team, author=actor.user)
     with writing():
         store_charges([(no_run, number, timezone.now(), attempt) for number, attempt in enumerate(attempts, 1)])
 

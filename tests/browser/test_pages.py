@@ -1,3 +1,4 @@
+import re
 import threading
 
 from playwright.sync_api import expect
@@ -28,8 +29,19 @@ def test_each_main_page_is_accessible_and_fits_a_phone(api, signed_in, assert_ac
         page.set_viewport_size({"width": 1440, "height": 900})
         page.goto(path)
         assert_accessible(page)
+        assert not re.search(r"#\d+ None", page.inner_text("body")), path
         page.set_viewport_size({"width": 390, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") == 390, path
+
+
+def test_a_viewer_follows_a_chat_live(api, signed_in):
+    gate, page = threading.Event(), signed_in(api.colleague("viewer"))
+    chat = api.chat(finalizes("All green.").after(gate))
+    chat.loop("1h check")
+    page.goto(chat.path)
+    expect(page.locator("#chat-socket [data-live]")).to_have_attribute("data-live", "open")
+    gate.set()
+    expect(page.locator("#messages")).to_contain_text("All green.")
 
 
 def test_the_list_of_runs_follows_a_task_and_keeps_its_filter(api, signed_in):

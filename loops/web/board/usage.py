@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy, pgettext
 
 from loops.errors import Refusal
 from loops.models import Run
@@ -47,7 +47,7 @@ def usage(request: PageRequest) -> HttpResponse:
         "total": shown.total,
         "today": spent_today(actor.team),
         "spans": [(name, today - timedelta(first), today - timedelta(last)) for name, first, last in SPANS],
-        "labels": [date_format(day, "M j") for day in shown.dates],
+        "labels": [date_format(day, pgettext("a short date, in Django's format", "M j")) for day in shown.dates],
         "series": _by_model(shown),
         "page": tasks,
         "tasks": shown.tasks(list(tasks)),
