@@ -106,6 +106,13 @@ async def check_url(url: str) -> None:
     await check_host(parsed.raw_host or "", parsed.port or 0)
 
 
+def check_numeric_url(url: str) -> None:
+    """`check_url` with no look-up, for a line that is still being typed. A name passes."""
+    parsed = parse_url(url)
+    with suppress(ValueError):
+        check_address(parsed.raw_host or "", parsed.raw_host or "", parsed.port or 0)
+
+
 def parse_url(url: str) -> URL:
     """An http or https URL, or a Refusal."""
     if len(url) <= MAX_URL_CHARS:

@@ -12,6 +12,7 @@ from loops.chat.turn import settings_for, version_for
 from loops.credits import to_micro
 from loops.errors import Refusal
 from loops.models import Chat, Notifier, Run, Task
+from loops.outbound.addresses import check_numeric_url
 from loops.outbound.watch import check_selector
 from loops.scheduling.line import LoopLine, parse
 from loops.scheduling.lookalikes import asks_to_be_told
@@ -48,6 +49,8 @@ def plan(
         line = replace(line, durable=lifetime_of.durable, expires_at=lifetime_of.expires_at)
         if not line.timetable.runs_at_once and not line.next_fires(1):
             raise Refusal(_("The task would expire before its next run. Give it a longer lifetime."))
+    if line.watch_url:
+        check_numeric_url(line.watch_url)
     if line.select:
         check_selector(line.select)
     notifier = Notifier.objects.filter(team=actor.team, name__iexact=line.notify).first() if line.notify else None

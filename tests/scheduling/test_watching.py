@@ -59,3 +59,11 @@ def test_a_check_that_breaks_is_a_fault_and_no_silence(api, web, monkeypatch):
     monkeypatch.setattr("loops.outbound.markup.parse", lambda _source: 1 / 0)
     task = api.chat().loop(f"1h --watch {web.page('<p>Up</p>').url} report")
     assert "ZeroDivisionError" in until(lambda: api.task(task)["watch_fault"])
+
+
+def test_a_watch_of_an_unlisted_private_address_is_refused_with_the_cure(api, web, monkeypatch):
+    chat, page = api.chat(), web.page("Staff only")
+    monkeypatch.setenv("QLOOP_ALLOW_PRIVATE", "")
+    answer = api.request("POST", f"{chat.path}/messages", json={"text": f"/loop 1h --watch {page.url} report"})
+    assert (answer.status_code, api.items("/tasks"), page.requests) == (422, [], [])
+    assert "QLOOP_ALLOW_PRIVATE" in answer.json()["error"]["message"]
