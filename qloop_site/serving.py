@@ -88,7 +88,7 @@ async def _work() -> None:
 
 
 def _prepare() -> None:
-    gc.set_threshold(50_000)  # a full collection stops every thread, and the usual threshold makes them frequent
+    gc.set_threshold(10_000)  # a full collection stops every thread, and the usual threshold makes them frequent
     open_for_serving()
     if sys.platform != "win32":
         import resource
