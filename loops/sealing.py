@@ -14,8 +14,16 @@ from loops.errors import Conflict
 
 
 @cache
-def _cipher() -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(salted_hmac("qloop.sealing", "", algorithm="sha256").digest()))
+def _cipher(key: str | None = None) -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(salted_hmac("qloop.sealing", "", key, algorithm="sha256").digest()))
+
+
+def opens(key: str, sealed: str) -> bool:
+    try:
+        _cipher(key).decrypt(sealed)
+    except InvalidToken:
+        return False
+    return True
 
 
 def digest(secret: str) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from loops.errors import Conflict, Refusal
+from loops.sealing import opens
 from qloop_site.data_folder import DATABASE, KEY, data_folder, occupy, store_key, stored_key
 from qloop_site.environment import read_environment
 
@@ -24,7 +25,24 @@ def back_up(target: Path) -> None:
         raise Refusal(f"There is no folder {target.parent} to write the backup in.")
     if target.exists() and not _is_backup(target):
         raise Conflict(f"{target} exists and is not a qloop backup, so it is left as it is. Name another file.")
-    write_backup(folder / DATABASE, key or stored_key(folder), target)
+    require_the_key(folder / DATABASE, key := key or stored_key(folder))
+    write_backup(folder / DATABASE, key, target)
+
+
+def require_the_key(database: Path, key: str) -> None:
+    """With another key a backup or a move would succeed, and every stored secret would be lost."""
+    columns = (
+        "SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c "
+        "WHERE t.type = 'table' AND c.name GLOB 'sealed_*'"
+    )
+    with closing(sqlite3.connect(database, timeout=20)) as source:
+        sealed = [
+            text
+            for table, column in source.execute(columns).fetchall()
+            for (text,) in source.execute(f"SELECT {column} FROM {table} WHERE {column} != ''")
+        ]
+    if sealed and not any(opens(key, text) for text in sealed):
+        raise Refusal("This key does not open the install's secrets. Set QLOOP_SECRET_KEY as it is set for its server.")
 
 
 def write_backup(database: Path, key: str, target: Path) -> None:

@@ -5,11 +5,13 @@ from itertools import islice
 from typing import Any
 
 from django.apps import apps
+from django.conf import settings
 from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import connection, connections, transaction
 
 from loops.errors import Conflict, Refusal
+from qloop_site.backups import require_the_key
 from qloop_site.data_folder import DATABASE, KEY, data_folder, database_settings, occupy, stored_key
 from qloop_site.environment import read_environment
 from qloop_site.startup import open_install
@@ -30,6 +32,7 @@ def move_to_postgres() -> int:
         if not environment.QLOOP_SECRET_KEY and (folder / KEY).exists():
             os.environ["QLOOP_SECRET_KEY"] = stored_key(folder)
         open_install()
+        require_the_key(folder / DATABASE, settings.SECRET_KEY)
         connections.settings[SOURCE] = connections.configure_settings({"default": database_settings(folder)})["default"]
         call_command("migrate", database=SOURCE, verbosity=0, skip_checks=True)
         return _copy([model for model in apps.get_models(include_auto_created=True) if not model._meta.proxy])
@@ -38,7 +41,6 @@ def move_to_postgres() -> int:
 
 
 def _copy(models: list[Any]) -> int:
-    _require_the_key(models)
     copied = 0
     with transaction.atomic():  # foreign keys are checked at its end, so the order of tables does not matter
         if any(apps.get_model("loops", name).objects.exists() for name in ("User", "Team")):
@@ -53,21 +55,6 @@ def _copy(models: list[Any]) -> int:
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE")
     return copied
-
-
-def _require_the_key(models: list[Any]) -> None:
-    """With another key the move would succeed, and every stored secret would be lost."""
-    unreadable = False
-    for model in models:
-        for column in (field.name for field in model._meta.fields if field.name.startswith("sealed_")):
-            for row in model._base_manager.using(SOURCE).exclude(**{column: ""}):
-                try:
-                    getattr(row, column.removeprefix("sealed_"))
-                    return
-                except Conflict:
-                    unreadable = True
-    if unreadable:
-        raise Refusal("QLOOP_SECRET_KEY does not open this install's secrets. Unset it, or set the install's own key.")
 
 
 def _continue_ids(tables: list[str]) -> None:

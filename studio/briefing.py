@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from loops.access import Actor
 from loops.models import Connection, Preset
 from loops.profiles.labels import LINKS
+from loops.profiles.versions import offered
 from loops.text import shorten
 from studio import evidence, scores
-from studio.fields import all_switches
 from studio.models import Draft, Turn
 
 PROMPT = """\
@@ -29,7 +29,9 @@ def describe(actor: Actor, draft: Draft) -> str:
     for name, model in LINKS.items():
         if choices := [f"{row.pk} ({_about(row)})" for row in actor.all(model).order_by("pk")[:MAX_LISTED]]:
             lines.append(f"Choices for {name}: null (the default), {', '.join(choices)}")
-    switches = [(each, settings.is_on(each.namespace, each.verb, each.default)) for each in all_switches(actor.team)]
+    switches = [
+        (each, settings.is_on(each.namespace, each.verb, each.default)) for each in offered(actor.team).values()
+    ]
     if on := [f"tools.{each.namespace}.{each.verb}" for each, is_on in switches if is_on]:
         lines.append(f"Tools that are true: {', '.join(on)}")
     for each in [each for each, is_on in switches if not is_on][:MAX_LISTED]:

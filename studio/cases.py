@@ -9,18 +9,19 @@ from django.utils.translation import gettext as _
 from loops.access import Actor
 from loops.db import writing
 from loops.errors import Conflict, Refusal
-from loops.models import Chat, Profile, Role, Run
+from loops.models import Charge, Chat, Profile, Role, Run
+from loops.profiles.versions import offered
 from loops.text import shorten
 from loops.validation import FieldRefusal, checked
 from studio import recording
 from studio.evidence import REAL_KINDS
 from studio.expectations import Expectations
-from studio.fields import all_switches
 from studio.models import Case
 
 MAX_CASES = 50
 _UNSWITCHED = ("finalize", "schedule_wakeup", "loop_stop", "notify")
-_ORIGINAL = ("status", "reason", "rounds", "microcredits", "input_tokens", "cached_tokens", "output_tokens")
+SPENT = ("input_tokens", "cached_tokens", "output_tokens", "microcredits")
+_ORIGINAL = ("status", "reason", "rounds", *SPENT)
 
 
 def cases_of(actor: Actor, profile_id: int | None) -> QuerySet[Case]:
@@ -28,7 +29,7 @@ def cases_of(actor: Actor, profile_id: int | None) -> QuerySet[Case]:
 
 
 def tool_names(actor: Actor) -> list[str]:
-    return [*(each.name for each in all_switches(actor.team)), *_UNSWITCHED]
+    return [*(each.name for each in offered(actor.team).values()), *_UNSWITCHED]
 
 
 def pin(actor: Actor, run: Run) -> Case:
@@ -57,9 +58,16 @@ def pin(actor: Actor, run: Run) -> Case:
             run=run,
             title=shorten(" ".join(prompt.split()), 120) or f"#{run.pk}",
             expectations=Expectations().model_dump(),
-            original={name: getattr(run, name) for name in _ORIGINAL},
+            original={name: getattr(run, name) for name in _ORIGINAL} | {"reply": _spent_on_reply(run)},
             recording=copy,
         )
+
+
+def _spent_on_reply(run: Run) -> dict[str, int]:
+    """The main reply's part of the run's totals. It is the last request, and may go to another connection."""
+    last = run.events.filter(type="llm_request").order_by("-seq").first()
+    charges = Charge.objects.filter(run_id=run.pk, at__gte=last.at) if last and "purpose" in last.data else ()
+    return {name: sum(getattr(charge, name) for charge in charges) for name in SPENT}
 
 
 def expect(actor: Actor, case: Case, given: Mapping[str, Any]) -> Case:

@@ -7,14 +7,9 @@ from django.db.models import Q
 from loops.agent.tool import ToolError
 from loops.models import Connection, Team
 from loops.profiles.labels import FIELDS, LINKS
-from loops.tools import catalogue, connected
-from loops.tools.catalogue import Switch
+from loops.profiles.versions import offered
 
 TEXTS = [name for name, field in FIELDS.items() if field.annotation is str]
-
-
-def all_switches(team: Team) -> list[Switch]:
-    return [*catalogue.switches(), *connected.switches(team)]
 
 
 def field_meant(team: Team, written: str) -> str:
@@ -25,7 +20,7 @@ def field_meant(team: Team, written: str) -> str:
             "FIELD_RESERVED", "Only a person can let a tool act without approval.", "Tell the user to use the editor."
         )
     name = field.removeprefix("tools.")
-    named = [each for each in all_switches(team) if name in (each.name, f"{each.namespace}.{each.verb}")]
+    named = [each for each in offered(team).values() if name in (each.name, f"{each.namespace}.{each.verb}")]
     return f"tools.{named[0].namespace}.{named[0].verb}" if len(named) == 1 else field
 
 

@@ -29,12 +29,10 @@ def copy_of(run: Run) -> Recording:
         window = Message.objects.filter(chat_id=scene.chat_id or 0, floor__lt=scene.length)
         floors = floors_in(window.order_by("-floor")[:COPIED_FLOORS])[::-1]
     else:
-        first = max(scene.length - len(scene.history) - 1, 0)
-        said = [*((each.role, each.text) for each in scene.history), ("user", _without_stamp(scene.request))]
-        floors = [Floor(number, role, "", False, text) for number, (role, text) in enumerate(said, first)]
+        floors = scene.recent
     return {
         "messages": [each for each in started["messages"] if each["role"] != "system"],
-        "scene": started["scene"] | {"as_of": run.started_at.isoformat()},
+        "scene": started["scene"] | {"recent": [], "as_of": run.started_at.isoformat()},
         "floors": floors,
         "generation_type": run.generation_type,
         "calls": list(_calls(run)),

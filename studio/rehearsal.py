@@ -14,7 +14,7 @@ from loops.engine.trace import Trace
 from loops.llm.types import Message as Said
 from loops.models import Character, Chat, Run
 from loops.profiles.settings import ProfileSettings
-from loops.story.sheet import Sheet
+from loops.story.history import as_said
 from loops.tools.context import ToolContext
 from studio import recording
 from studio.forgetting import forget_if_orphaned
@@ -98,10 +98,8 @@ class ReplayJob(Rehearsal):
 
     def reply_prompt(self, capsule: str) -> list[Said]:
         story, scene, inject = self.story, self.scene, self.settings.capsule_inject
-        if not scene.stored:  # an API call, whose backdrop holds the caller's own prompt
-            prompt = [Said("system", scene.backdrop)] if scene.backdrop else []
-            asked = Said("user", recording.prompt_of(self.recording))
-            return Sheet().around([*prompt, *scene.history, asked], capsule, inject)
+        if not scene.stored:  # an API call, whose messages are the caller's own prompt
+            return story.sheet.around(as_said(scene.recent), capsule, inject)
         floors = (each for each in reversed(scene.recent) if each.role != "system" and not each.hidden)
         return story.sheet.reply_prompt(story.preset, floors, capsule, inject, self.instruction)
 

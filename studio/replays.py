@@ -15,7 +15,7 @@ from loops.profiles.settings import ProfileSettings
 from loops.profiles.versions import changes, settings_of
 from loops.teams.connections import find_endpoint
 from loops.teams.spending import require_credit
-from studio.cases import cases_of
+from studio.cases import SPENT, cases_of
 from studio.drafts import lane_of, working_on
 from studio.models import Case, Draft, Improvement, Replay, Result
 
@@ -32,15 +32,20 @@ def sides_of(draft: Draft) -> dict[str, ProfileSettings]:
 def likely_cost(draft: Draft, cases: Iterable[Case]) -> int:
     """In micro-credits: the tokens of the original runs, at each side's prices and for the rounds that it may take."""
     originals = [case.original for case in cases]
-    sides = ((find_endpoint(draft.team, each.connection), each.max_rounds) for each in sides_of(draft).values())
-    return sum(_cost(original, endpoint, limit) for endpoint, limit in sides if endpoint for original in originals)
+    sides = ((find_endpoint(draft.team, each.connection), each) for each in sides_of(draft).values())
+    return sum(
+        _cost(original, endpoint, side.max_rounds) + original["reply"]["microcredits"] * (side.output == "capsule")
+        for endpoint, side in sides
+        if endpoint
+        for original in originals
+    )
 
 
 def _cost(original: dict[str, Any], endpoint: Endpoint, max_rounds: int) -> int:
-    """A run that was ended by its round limit is expected to use up a higher one too."""
-    usage = Usage(original["input_tokens"], original["cached_tokens"], original["output_tokens"])
-    priced = prices.charge(endpoint, usage if usage.input_tokens else _UNKNOWN_USAGE)
-    cost = (priced.price_source == "estimate" and original["microcredits"]) or priced.microcredits
+    """Of the agent alone. A run that was ended by its round limit is expected to use up a higher one too."""
+    *tokens, spent = (original[name] - original["reply"][name] for name in SPENT)
+    priced = prices.charge(endpoint, Usage(*tokens) if tokens[0] else _UNKNOWN_USAGE)
+    cost = (priced.price_source == "estimate" and spent) or priced.microcredits
     took = original["rounds"] or 1
     return cost * (max_rounds if original["reason"] == "max_rounds" else min(took, max_rounds)) // took
 

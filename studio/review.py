@@ -9,10 +9,10 @@ from loops.llm import prices
 from loops.llm.types import Usage
 from loops.models import Team
 from loops.profiles import labels
-from loops.profiles.versions import changes
+from loops.profiles.versions import changes, offered
 from loops.teams.connections import find_endpoint
 from loops.text import estimate_tokens
-from studio.fields import TEXTS, all_switches
+from studio.fields import TEXTS
 from studio.models import Draft
 
 NOTABLE_TOKENS = 200  # that a text must add to every request before it is marked
@@ -35,7 +35,7 @@ class Change:
     def acts(self) -> bool:
         if not (self.field.startswith("tools.") and self.after):
             return False
-        acting = (each for each in all_switches(self.team) if each.effect is Effect.OUTSIDE)
+        acting = (each for each in offered(self.team).values() if each.effect is Effect.OUTSIDE)
         return any(self.field == f"tools.{each.namespace}.{each.verb}" for each in acting)
 
     @property

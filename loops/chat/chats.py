@@ -20,7 +20,6 @@ from loops.scheduling.lifetime import stop_for_closed_chat
 from loops.story.cast import macros_for
 
 SILENCE = timedelta(minutes=2)
-_STARTED = timezone.now()
 _LINKS: dict[str, type[TeamOwned]] = {
     "profile": Profile,
     "character": Character,
@@ -98,7 +97,7 @@ def change_chat(actor: Actor, chat: Chat, fields: ChatFields, seen: str | None =
             _require_author(actor, chat)
             _require_no_tasks(chat)
         if given.get("extract_every") and not chat.extract_every:  # from here on, not the whole past at once
-            given["extracted_to"] = max(chat.length - given["extract_every"], 0)
+            given["extracted_to"] = max(chat.length - given["extract_every"], chat.extracted_to)
         if "lorebooks" in given:
             chat.lorebooks.set([actor.find(Lorebook, pk) for pk in given.pop("lorebooks")])
         for name, value in given.items():
@@ -135,9 +134,7 @@ def beat(actor: Actor, chat: Chat) -> None:
 
 
 def close_abandoned() -> None:
-    """A chore. After a restart, terminals first get the time to beat again."""
-    if timezone.now() - _STARTED < SILENCE:
-        return
+    """A chore."""
     for chat_id in Chat.objects.filter(heartbeat_at__lt=timezone.now() - SILENCE).values_list("pk", flat=True):
         close(chat_id)
 

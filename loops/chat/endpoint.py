@@ -74,7 +74,7 @@ class EndpointJob(AgentJob):
         self.scene = scene = self._scene(said)
         if chat := self.chat:
             scene.chat_id, scene.notes = chat.pk, list(notes_of(chat.pk).values_list("text", flat=True))
-            story = Story(chat, scene, "normal", preset_for(run.team, chat.reply_preset_id))
+            self.story = story = Story(chat, scene, "normal", preset_for(run.team, chat.reply_preset_id))
             story.set_scene()
             self.sheet, self.settings = story.sheet, story.personalised(self.settings)
             self.started |= story.for_trace()

@@ -75,6 +75,7 @@ def add_swipe(chat: Chat, message: Message, text: str, info: dict[str, Any], *, 
     message.swipes.append({})
     message.swipe = len(message.swipes) - 1
     message.research = message.research if same_research else message.swipe
+    _extract_again(message)
     rewrite(chat, message, text, info)
 
 
@@ -92,7 +93,13 @@ def replace(chat: Chat, message: Message, text: str, info: dict[str, Any], *, sa
         anchored.update(swipe=0)
     message.swipes, message.swipe, message.research, message.foreign = [], 0, 0, {}
     message.sent_at = timezone.now()
+    _extract_again(message)
     rewrite(chat, message, text, info)
+
+
+def _extract_again(message: Message) -> None:
+    """What was extracted from the old text has gone with it."""
+    Chat.objects.filter(pk=message.chat_id, extracted_to__gt=message.floor).update(extracted_to=message.floor)
 
 
 def remove(chat: Chat, message: Message) -> None:

@@ -50,6 +50,11 @@ class Scene:
     can_notify: bool = False
     tasks: dict[str, str] = field(default_factory=dict)  # the chat's live tasks: the start of each one's prompt
 
+    @property
+    def floor_count(self) -> int:
+        """With a trial's prompt, which is a floor that no chat stores."""
+        return max(self.length, self.recent[-1].number + 1 if self.recent else 0)
+
     def opening(self, system_prompt: str, *, with_backdrop: bool) -> list[Said]:
         """The first request. What changes between runs stands after what does not."""
         notes = "".join(f"\n{number}. {text}" for number, text in enumerate(self.notes, 1))
@@ -77,7 +82,8 @@ class Scene:
     async def read(self, first: int, last: int) -> list[Floor]:
         if not self.stored or (self.recent and first >= self.recent[0].number):
             return [each for each in self.recent if first <= each.number <= last]
-        return await in_thread(floors_between, self.chat_id or 0, first, min(last, self.length - 1))
+        stored = await in_thread(floors_between, self.chat_id or 0, first, min(last, self.length - 1))
+        return stored + [each for each in self.recent if self.length <= each.number <= last]
 
     def search(self, needle: str, limit: int) -> list[Floor]:
         if not self.stored:

@@ -77,6 +77,8 @@ def generate(actor: Actor, chat: Chat, generation_type: str, *, research_again: 
     last = floors.last_spoken(chat.pk)
     if generation_type in ("swipe", "continue") and not (last and last.role == "assistant"):
         raise Refusal(_("The chat does not end with a reply, so there is none to work on."), "no_reply")
+    if generation_type != "impersonate" and last and last.info.get("task"):
+        raise Refusal(_("This is a task's report. For a new one, run the task now."), "task_report")
     if generation_type == "regenerate" and not last:
         raise Refusal(_("The chat is empty. Send a message first."), "empty_chat")
     with writing():

@@ -18,6 +18,7 @@ from loops.profiles.settings import STORY_SETTINGS, ProfileSettings
 from loops.scheduling.lifetime import stop_by_agent
 from loops.sealing import digest
 from loops.statements import Select
+from loops.story.history import told
 from loops.story.story import Story
 from loops.teams.connections import find_endpoint
 from loops.text import shorten
@@ -72,6 +73,7 @@ def was_cut(run: Run) -> bool:
 
 
 class ChatJob(AgentJob):
+    story: Story
     target: Message | None = None  # the reply that is swiped, regenerated or continued
     basis = ""  # what the capsule rests on: while it is unchanged, the capsule can be reused
 
@@ -117,14 +119,16 @@ class ChatJob(AgentJob):
         if kind == "normal" and not question:
             raise CannotRun(gettext_noop("The message was deleted before its run began."), "message_deleted")
         if kind in ("regenerate", "swipe", "continue"):
-            question = floors.last_spoken(self.chat.pk, self._first_waiting_floor())
+            waiting = self._first_waiting_floor()
+            question, length = floors.last_spoken(self.chat.pk, waiting), length if waiting is None else waiting
             if question and question.role == "assistant":
                 self.target, question = question, floors.last_spoken(self.chat.pk, question.floor)
                 length = self.target.floor + (kind == "continue")
         asked = question if question and question.role == "user" else None
         self.basis = digest(f"{self.version and self.version.pk} {asked and asked.pk} {asked and asked.text}")
         self.instruction = INSTRUCTIONS.get(kind, "")
-        if asked and not self.instruction:
+        narrated = asked and kind != "normal" and told(self.chat.pk).filter(floor__range=(asked.floor + 1, length - 1))
+        if asked and not self.instruction and not narrated:
             return self.scene_for(asked.text, asked.floor + 1, asked_last=True)
         return self.scene_for(self.instruction or NEXT_REPLY, length)
 
@@ -153,7 +157,7 @@ class ChatJob(AgentJob):
             commit_notes(chat.pk, anchor, pending.notes)
             self.story.commit(self.run, anchor, pending, replied=bool(message))
         if not outcome.reply and (why := explain(outcome)):
-            floors.announce(chat, why, floor=floor, run=self.run.pk, failed=True)
+            floors.announce(chat, why, floor=floor, run=self.run.pk, failed=True, target=self.target and self.target.pk)
         for task_id, reason in self.context.pending.stops.items() if self.context else ():
             stop_by_agent(task_id, reason)
 

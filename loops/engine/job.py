@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 from django.utils import timezone
@@ -12,7 +12,7 @@ from django.utils.translation import gettext_noop
 from loops.agent.finalize import FINALIZE, FINALIZE_TASK
 from loops.agent.guards import Outcome
 from loops.agent.loop import ask, run_agent
-from loops.agent.tool import Tool
+from loops.agent.tool import Effect, Tool
 from loops.chat.scene import Scene
 from loops.db import in_thread
 from loops.engine.kinds import JOBS
@@ -28,6 +28,9 @@ from loops.tools import catalogue, connected
 from loops.tools.context import ToolContext
 from loops.tools.loop import loop_stop, notify, schedule_wakeup
 from loops.wording import worded
+
+if TYPE_CHECKING:
+    from loops.story.story import Story
 
 
 class CannotRun(Exception):
@@ -81,9 +84,11 @@ class AgentJob(Job):
 
     settings: ProfileSettings
     scene: Scene
+    story: Story | None = None
     context: ToolContext | None = None  # set once the run has begun
     capsule: str | None = None  # a text here is used instead of running the agent
     instruction = ""
+    acting: frozenset[str] = frozenset()  # the offered tools that change the outside world
     reply_endpoint: Endpoint | None = None  # None: the agent's own
     reply_sampling: Mapping[str, Any] = {}
 
@@ -114,6 +119,10 @@ class AgentJob(Job):
             FINALIZE_TASK if scene.task_id else FINALIZE,
         ]
 
+    def expanded(self, text: str) -> str:
+        """With the story's macros filled in, where there is a story."""
+        return self.story.macros.expand(text) if self.story and "{{" in text else text
+
     def reply_prompt(self, capsule: str) -> list[Said]:
         """The main reply's request. It runs in a database thread."""
         raise NotImplementedError
@@ -123,7 +132,10 @@ class AgentJob(Job):
         replies_itself = settings.output == "reply"
         self.context = ToolContext(self.run, self.scene, trace)
         tools = await self.tools(self.context) if self.capsule is None else []
-        prompt = "\n\n".join(part for part in (preset.opening, settings.system_prompt, preset.closing) if part)
+        self.acting = frozenset(tool.spec.name for tool in tools if tool.effect is Effect.OUTSIDE)
+        parts = (self.expanded(preset.opening), settings.system_prompt, self.expanded(preset.closing))
+        prompt = "\n\n".join(part for part in parts if part)
+        first_asked = self.endpoint if self.capsule is None else self.reply_endpoint or self.endpoint
         opening = self.scene.opening(prompt, with_backdrop=replies_itself)
         trace.emit(
             "run_started",
@@ -132,8 +144,8 @@ class AgentJob(Job):
             output=settings.output,
             profile=self.version
             and {"id": self.version.profile_id, "name": self.version.profile.name, "version": self.version.number},
-            model=self.endpoint.model,
-            demo=self.endpoint.wire == "demo",
+            model=first_asked.model,
+            demo=first_asked.wire == "demo",
             reused=bool(self.capsule),
             tools=[tool.spec.name for tool in tools],
             messages=[{"role": each.role, "text": each.text} for each in opening],
@@ -171,5 +183,5 @@ class AgentJob(Job):
         except TimeoutError:
             retried = conversation.pending_fault
             return Outcome.of_fault(retried) if retried else Outcome("failed", "reply_timeout")
-        outcome.reply = answer.text.strip()
+        outcome.reply = answer.text.rstrip() if self.run.generation_type == "continue" else answer.text.strip()
         return outcome if outcome.reply else Outcome("failed", "empty_reply")

@@ -80,7 +80,6 @@ class ChatFile:
     user_name: str
     character_name: str
     lorebook_name: str
-    created_at: datetime | None
     author_note: str
     author_note_depth: int
     header: Json
@@ -122,7 +121,6 @@ def read_chat(records: Iterable[tuple[int, Any]], name: str, zone: tzinfo) -> Ch
         user_name=names["user"],
         character_name=names["assistant"],
         lorebook_name=world if isinstance(world, str) else "",
-        created_at=read_date(header.get("create_date"), zone),
         author_note=note if isinstance(note, str) else "",
         author_note_depth=depth if type(depth) is int and 0 <= depth <= 10_000 else _NOTE_DEPTH,
         header=header,

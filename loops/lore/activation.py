@@ -21,9 +21,7 @@ from loops.lore.matching import Candidate, Reason, Scan, one_per_group
 from loops.story.macros import Macros
 from loops.text import estimate_tokens, fold
 
-__all__ = ["BUDGET_SHARE", "Activation", "CompiledBook", "Fired", "Position", "Turn", "activate"]
-
-BUDGET_SHARE = 0.25  # lore's part of the context budget
+__all__ = ["Activation", "CompiledBook", "Fired", "Position", "Turn", "activate"]
 
 
 @dataclass(frozen=True)

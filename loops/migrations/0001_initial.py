@@ -113,6 +113,7 @@ class Migration(migrations.Migration):
                 ('schedule_id', models.BigIntegerField(null=True)),
                 ('durable', models.BooleanField(default=False)),
                 ('expires_at', models.DateTimeField(null=True)),
+                ('lifetime_from', models.DateTimeField(default=django.utils.timezone.now)),
                 ('expiry_told', models.BooleanField(default=False)),
                 ('status', models.CharField(choices=[('active', 'active'), ('paused', 'paused'), ('stopped', 'stopped')], default='active', max_length=10)),
                 ('stop_reason', models.CharField(blank=True, max_length=20)),
@@ -569,7 +570,7 @@ class Migration(migrations.Migration):
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('next_attempt_at', models.DateTimeField(db_index=True, default=django.utils.timezone.now, null=True)),
                 ('notifier', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='deliveries', to='loops.notifier')),
-                ('task', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='deliveries', to='loops.task')),
+                ('task', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='deliveries', to='loops.task')),
                 ('team', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='loops.team')),
             ],
             options={

@@ -1,9 +1,11 @@
 from django.db import models
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from loops.errors import Conflict
-from loops.models.team import TeamOwned
+from loops.models.chat import chat_readers
+from loops.models.team import Membership, TeamOwned
 from loops.sealing import Sealed
 
 
@@ -35,7 +37,7 @@ class Delivery(TeamOwned):
         FAILED = "failed", _("failed")
 
     notifier = models.ForeignKey(Notifier, models.CASCADE, related_name="deliveries")
-    task = models.ForeignKey("Task", models.SET_NULL, null=True, related_name="deliveries")
+    task = models.ForeignKey("Task", models.CASCADE, null=True, related_name="deliveries")
     title = models.TextField()
     text = models.TextField()
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
@@ -47,3 +49,7 @@ class Delivery(TeamOwned):
     class Meta:
         verbose_name = _("delivery")
         indexes = [models.Index(fields=["team", "-id"])]
+
+    @classmethod
+    def readable_by(cls, member: Membership) -> Q:
+        return Q(team_id=member.team_id) & (Q(task=None) | chat_readers(member, "task__chat__"))

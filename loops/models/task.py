@@ -33,6 +33,7 @@ class Task(TeamOwned):
     schedule_id = models.BigIntegerField(null=True)  # the django-q2 row that makes the next fire
     durable = models.BooleanField(default=False)
     expires_at = models.DateTimeField(null=True)
+    lifetime_from = models.DateTimeField(default=timezone.now)  # when `expires_at` was chosen
     expiry_told = models.BooleanField(default=False)
 
     status = models.CharField(max_length=10, choices=Status, default=Status.ACTIVE)

@@ -140,7 +140,10 @@ async def _follow(
             if answer.status not in _REDIRECTS or "Location" not in answer.headers:
                 return await _read(answer, max_bytes)
             following = _web_address(answer.headers["Location"], relative_to=url)
-            if answer.status == 303 or (answer.status in (301, 302) and method == "POST"):
+            if answer.status == 301 and method == "POST":  # a browser would ask again with GET, and look successful
+                message = _("Nothing was done, because the address has moved to %(path)s. Send it there.")
+                raise OutboundError("MOVED", message % {"path": following.path})
+            if answer.status == 303 or (answer.status == 302 and method == "POST"):
                 method, body = "GET", None
         if _origin(following) != _origin(url):
             headers, body = {}, None

@@ -65,7 +65,7 @@ async def call_service(
     body: Any = None,
     jmespath: str = "",
 ) -> dict[str, Any]:
-    """`status` and `body`, whatever the status; where they apply, also `next_page`, `truncated` and `note`."""
+    """`status` and `body` for any status; where they apply, also `next_page`, `truncated`, `redirected`, `note`."""
     if method.upper() not in METHODS:
         raise OutboundError("REQUEST_INVALID", _("The method must be one of %(all)s.") % {"all": ", ".join(METHODS)})
     try:
@@ -78,7 +78,10 @@ async def call_service(
     if content is not None and "content-type" not in map(str.lower, sent):
         sent["Content-Type"] = "application/json" if _is_json(content) else "text/plain; charset=utf-8"
     fetched = await fetch(url, method=method, headers=sent, body=content, stay_under=base_url)
-    return await asyncio.to_thread(_result, fetched, headers, jmespath)
+    result = await asyncio.to_thread(_result, fetched, headers, jmespath)
+    if method.upper() not in ("GET", "HEAD") and (reached := parse_url(fetched.url).path) != parse_url(url).path:
+        result["redirected"] = f"This answer came from {reached}. Check that the change was made."
+    return result
 
 
 def _address(base_url: str, path: str, query: Mapping[str, Any]) -> str:

@@ -30,6 +30,7 @@ _PASSING = ("UNREACHABLE", "TIMEOUT", "TOO_MANY_REDIRECTS")
 class Sight:
     state: str
     fault: str = ""  # why the watch cannot work until a person mends it
+    down: bool = False  # no page came, or an error page, so it shows nothing about a fault
 
 
 def check_selector(expr: str) -> None:
@@ -48,7 +49,11 @@ async def look(url: str, select: str = "", headers: Mapping[str, str] | None = N
     try:
         fetched = await fetch(url, headers=headers, stay_under=stay_under)
     except OutboundError as error:
-        return Sight(UNREACHABLE) if error.code in _PASSING else Sight(f"{UNREACHABLE} ({error.code})", error.message)
+        return (
+            Sight(UNREACHABLE, down=True)
+            if error.code in _PASSING
+            else Sight(f"{UNREACHABLE} ({error.code})", error.message)
+        )
     status = f"HTTP {fetched.status}"
     if fetched.status in (401, 403):
         message = _(
@@ -60,10 +65,10 @@ async def look(url: str, select: str = "", headers: Mapping[str, str] | None = N
         text = await asyncio.to_thread(_content, fetched, select, headers)
     except Refusal as refusal:
         # An error page is not expected to hold the selection: its status is the news.
-        return Sight(status, refusal.message if fetched.status < 400 else "")
+        return Sight(status, down=True) if fetched.status >= 400 else Sight(status, refusal.message)
     if fetched.truncated:
         status += " (the page is too large: only its beginning is watched)"
-    return Sight(f"{status}\n{text}".rstrip())
+    return Sight(f"{status}\n{text}".rstrip(), down=fetched.status >= 400)
 
 
 def _content(fetched: Fetched, select: str, headers: Mapping[str, str] | None) -> str:

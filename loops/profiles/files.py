@@ -8,6 +8,7 @@ from loops.access import Actor
 from loops.db import writing
 from loops.formats.profile import ProfileFile
 from loops.models import Connection, Preset, Profile
+from loops.profiles.settings import STORY_PROMPT
 from loops.profiles.versions import create_profile, free_name, settings_of
 from loops.text import shorten
 from loops.tools.catalogue import switches
@@ -16,6 +17,8 @@ from loops.tools.catalogue import switches
 def import_profile(actor: Actor, file: ProfileFile, warnings: list[str], *, listed: bool = True) -> Profile:
     """Adds to `warnings` what it could not bind."""
     patch: dict[str, Any] = file.fields | {"tools": {}}
+    if patch.get("output") == "capsule":
+        patch.setdefault("system_prompt", STORY_PROMPT)
     for each in switches():
         if each.default:
             patch["tools"].setdefault(each.namespace, {})[each.verb] = file.fields["tools"][each.namespace][each.verb]

@@ -12,7 +12,6 @@ from loops.db import writing
 from loops.errors import Conflict
 from loops.library.revisions import require_unchanged
 from loops.models import Preset, Profile, Role, Team
-from loops.profiles.versions import hold_names
 from loops.validation import FieldRefusal, checked
 
 STEADY = {"temperature": 0.2}  # at the 0.8 of local servers, a small model skips its tools and makes things up
@@ -78,7 +77,7 @@ def save_preset(actor: Actor, preset: Preset | None, patch: Mapping[str, Any], s
     """Changes the given fields, or makes a preset if there is none."""
     actor.require(Role.EDITOR)
     with writing():
-        hold_names(actor.team.pk)
+        Team.locked(actor.team.pk)
         preset = actor.find(Preset, preset.pk) if preset else Preset(team=actor.team)
         require_unchanged(fields_of(preset), seen)
         merged = fields_of(preset) | dict(patch)
@@ -95,7 +94,7 @@ def save_preset(actor: Actor, preset: Preset | None, patch: Mapping[str, Any], s
 def delete_preset(actor: Actor, preset: Preset) -> None:
     actor.require(Role.EDITOR)
     with writing():
-        hold_names(actor.team.pk)
+        Team.locked(actor.team.pk)
         if Team.objects.filter(default_preset=preset).exists():
             actor.require(Role.OWNER)
         if users := list(actor.all(Profile).filter(current__settings__preset=preset.pk)[:5]):

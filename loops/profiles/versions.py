@@ -83,14 +83,9 @@ def _flattened(data: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, An
             yield prefix + key, value
 
 
-def hold_names(team_id: int) -> None:
-    """Until the transaction ends, nobody else names a profile or changes a preset of the team."""
-    Team.objects.select_for_update(no_key=True).only("pk").get(pk=team_id)
-
-
 def free_name(team: Team, name: str) -> str:
     """The name, with a number after it if it is taken. Inside `writing()`."""
-    hold_names(team.pk)
+    Team.locked(team.pk)
     stem = name.strip()[:90]
     taken = set(Profile.objects.filter(team=team, listed=True, name__startswith=stem).values_list("name", flat=True))
     return next(each for n in range(1, len(taken) + 2) if (each := stem if n == 1 else f"{stem} {n}") not in taken)
@@ -170,7 +165,7 @@ def _name(profile: Profile, name: str) -> None:
     profile.name = name.strip()
     if not 0 < len(profile.name) <= 100:
         raise FieldRefusal({"name": _("Use a name of 1 to 100 characters.")})
-    hold_names(profile.team_id)
+    Team.locked(profile.team_id)
     others = Profile.objects.filter(team_id=profile.team_id, listed=True, name=profile.name).exclude(pk=profile.pk)
     if profile.listed and others.exists():
         raise FieldRefusal({"name": _("Another profile has this name.")})

@@ -25,7 +25,7 @@ def caps_of(task: Task) -> dict[str, str]:
 
 def blanks_of(task: Task) -> dict[str, str]:
     """The arguments with which `compose` writes this task's line."""
-    days = task.expires_at and max(round((task.expires_at - task.created_at) / timedelta(days=1)), 1)
+    days = task.expires_at and max(round((task.expires_at - task.lifetime_from) / timedelta(days=1)), 1)
     return {
         "prompt": task.prompt,
         "interval": short_form(task.interval_seconds) if task.interval_seconds else "",

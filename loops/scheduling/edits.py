@@ -16,11 +16,15 @@ from loops.wording import worded
 
 @contextmanager
 def recording_edits(task: Task, user: User) -> Iterator[None]:
-    before = list(_settings(task))
+    before = settings_of(task)
     yield
-    for template, value in _settings(task):
+    for template, value in settings_of(task):
         if (template, value) not in before:
-            record(task, "changed", worded(template, value=shorten(str(value), 300)), user=user)
+            record(task, "changed", worded(template, value=shorten(value, 300)), user=user)
+
+
+def settings_of(task: Task) -> list[tuple[str, str]]:
+    return [(template, str(value)) for template, value in _settings(task)]
 
 
 def _settings(task: Task) -> Iterator[tuple[str, Any]]:

@@ -17,10 +17,11 @@ from loops.credits import to_micro
 from loops.db import in_thread, writing
 from loops.engine.closing import cancel
 from loops.errors import Conflict, Refusal
+from loops.library.revisions import require_unchanged
 from loops.models import Chat, Role, Run, Task, Team, Watched
 from loops.scheduling.alarms import arm
 from loops.scheduling.briefing import MADE
-from loops.scheduling.edits import recording_edits
+from loops.scheduling.edits import recording_edits, settings_of
 from loops.scheduling.firing import start
 from loops.scheduling.lifetime import holding, pause, stop, stop_if_spent
 from loops.scheduling.line import usage
@@ -28,7 +29,7 @@ from loops.scheduling.plans import Plan, plan
 from loops.scheduling.prompts import within_limit
 from loops.scheduling.records import record
 from loops.scheduling.starting import is_busy, queue_run
-from loops.scheduling.watching import check
+from loops.scheduling.watching import check, watched
 from loops.statements import update
 from loops.teams.spending import require_credit
 from loops.text import shorten
@@ -92,7 +93,8 @@ def _follow(task: Task, planned: Plan) -> None:
     line, timetable = planned.line, planned.line.timetable
     for name in ("mode", "time_zone", "created_at", "interval_seconds", "cron", "at"):
         setattr(task, name, getattr(timetable, name))
-    task.expiry_told = task.expiry_told and task.expires_at == line.expires_at
+    if task.expires_at != line.expires_at:
+        task.expiry_told, task.lifetime_from = False, timetable.created_at
     for name in ("prompt", "max_turns", "durable", "expires_at", "watch_url", "select"):
         setattr(task, name, getattr(line, name))
     task.max_microcredits = None if line.max_credits is None else to_micro(line.max_credits)
@@ -100,24 +102,34 @@ def _follow(task: Task, planned: Plan) -> None:
 
 
 def edit_task(
-    actor: Actor, task: Task, text: str, *, prompt: str | None = None, keep_lifetime: bool = False
+    actor: Actor,
+    task: Task,
+    text: str,
+    *,
+    prompt: str | None = None,
+    keep_lifetime: bool = False,
+    seen: str | None = None,
 ) -> list[str]:
-    """Gives a live task a new line, and keeps its counts. Returns the notices."""
+    """Gives a live task a new line, and keeps its counts. Returns the notices.
+
+    `seen` is the fingerprint of the `settings_of` the task that the editor showed.
+    """
     actor.require(Role.EDITOR)
     planned = plan(actor, text, task.chat, prompt=prompt, lifetime_of=task if keep_lifetime else None)
     if not (planned.line.prompt or task.task_list.strip() or actor.team.task_list.strip()):
         raise nothing_to_run()
     with holding(task) as task:
         _require_live(task)
+        require_unchanged(settings_of(task), seen)
         before = {name: getattr(task, name) for name in ("mode", "time_zone", "interval_seconds", "cron", "at")}
-        created_at, watched = task.created_at, (task.watch_url, task.select)
+        created_at, page = task.created_at, watched(task)
         with recording_edits(task, actor.user):
             _follow(task, planned)
         if task.mode == before["mode"] == "self_paced" or all(getattr(task, name) == before[name] for name in before):
             task.created_at = created_at  # "every 3 days" goes on counting from the same day
         elif task.status == Task.Status.ACTIVE:
             _arm_anew(task)
-        if watched != (task.watch_url, task.select):
+        if page != watched(task):
             Watched.objects.filter(task=task).delete()
             task.watch_fault = ""
             if task.status == Task.Status.ACTIVE and task.mode != "self_paced":

@@ -29,6 +29,7 @@ from loops.statements import Select
 LOOK_SECONDS = 0.2
 STUCK_SECONDS = 0.03  # when the first task did not fire: another process has it, or nothing can be written
 CHORE_SECONDS = 1
+OUTAGE_SECONDS = 30
 BATCH = 25
 CHORES = (  # each runs once a minute, in one process
     "loops.scheduling.lifetime.expire_tasks",
@@ -83,9 +84,11 @@ def add_chores() -> None:
 
 
 def excuse_silence() -> None:
-    """No terminal could send its heartbeat while the server was down, so each gets its full time again."""
+    """No terminal could send its heartbeat during an outage, so each gets its full time again."""
     with writing():
-        Chat.objects.filter(heartbeat_at__lt=timezone.now() - timedelta(seconds=30)).update(heartbeat_at=timezone.now())
+        Chat.objects.filter(heartbeat_at__lt=timezone.now() - timedelta(seconds=OUTAGE_SECONDS)).update(
+            heartbeat_at=timezone.now()
+        )
 
 
 def run_schedules() -> None:
@@ -142,6 +145,8 @@ class Timer:
     def _look(self) -> float:
         """Returns how long to sleep: until the next fire, if that comes before the next look."""
         first = _earliest.first()
+        if self.ran_at and time.monotonic() - self.ran_at > OUTAGE_SECONDS:
+            excuse_silence()
         wait = (first[0] - timezone.now()).total_seconds() if first else LOOK_SECONDS
         self.behind = wait < 0 and self._was_due
         self._was_due = wait < 0

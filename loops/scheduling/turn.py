@@ -14,12 +14,14 @@ from loops.engine.job import CannotRun
 from loops.engine.outcomes import Explained
 from loops.models import Run, Task, Watched
 from loops.notifying.deliveries import tell_task
+from loops.scheduling import webhook
 from loops.scheduling.alarms import arm
 from loops.scheduling.briefing import briefing, earlier_floors
 from loops.scheduling.firing import wait_for_next_day
 from loops.scheduling.lifetime import holding, pause, spent, stop, stop_if_spent
 from loops.scheduling.prompts import expand
 from loops.scheduling.records import record
+from loops.scheduling.watching import watched
 from loops.statements import Update
 from loops.text import shorten
 from loops.wording import Wording, english, worded
@@ -81,7 +83,7 @@ class TaskJob(ChatJob):
         watch = dict(run.input.get("watch", {}))  # a copy, since a database fault repeats this commit
         if (state := watch.pop("state", None)) is not None:
             Run.objects.filter(pk=run.pk).update(input=run.input | {"watch": watch})
-            if outcome.status == "completed":
+            if outcome.status == "completed" and watch["of"] == watched(task):  # it may have been edited since
                 Watched.objects.update_or_create({"state": state}, task=task)
 
     def _keep_score(self, task: Task, outcome: Outcome) -> None:
@@ -156,6 +158,11 @@ class TaskJob(ChatJob):
             arm(task, slot)
             task.why = worded(gettext_noop("Waiting longer before the next try. %(why)s"), why=self._why)
             record(task, "skipped", task.why)
+        if provider_is_down and self.run.input.get("webhook") and not self._has_acted():
+            webhook.try_again(task, self.run, until)
+
+    def _has_acted(self) -> bool:
+        return any(event.data["name"] in self.acting for event in self.run.events.filter(type="tool_call"))
 
 
 def _outlook(outcome: Outcome) -> str:

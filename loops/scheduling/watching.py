@@ -28,6 +28,10 @@ _MENDED = gettext_noop("Scheduled task %(id)s can watch its page again.")
 _OVERTAKEN = worded(gettext_noop("Skipped: during the check, the task was edited or another run began."))
 
 
+def watched(task: Task) -> list[str]:
+    return [task.watch_url, task.select]
+
+
 def begin_check(task: Task, slot: datetime | None) -> None:
     """The mark is stored with the fire, so that a check which its process never finished is made again."""
     task.checking_since = timezone.now()
@@ -42,7 +46,7 @@ async def check(task_id: str, slot: datetime | None = None, force: bool = False)
         try:
             url, headers, base_url, secrets = await in_thread(_access, task)
             sight = await look(url, task.select, headers, base_url)
-            sight = Sight(redact(sight.state, secrets), redact(sight.fault, secrets))
+            sight = Sight(redact(sight.state, secrets), redact(sight.fault, secrets), sight.down)
         except Refusal as refusal:
             sight = Sight("", refusal.message)
         except Exception as fault:  # left alone, the task would look healthy and never run
@@ -70,7 +74,7 @@ def _decide(fetched_for: Task, sight: Sight, slot: datetime | None, force: bool)
     change = _change(fetched_for, sight)  # outside the lock, since a page can be large
     with holding(fetched_for) as task:
         task.checking_since = None
-        edited = (task.watch_url, task.select) != (fetched_for.watch_url, fetched_for.select)
+        edited = watched(task) != watched(fetched_for)
         if task.status != Task.Status.ACTIVE:
             return None
         if edited or is_busy(task):
@@ -83,12 +87,12 @@ def _decide(fetched_for: Task, sight: Sight, slot: datetime | None, force: bool)
         if sight.fault:
             _report(task, sight.fault)
             return queue_run(task, slot, watch={"change": f"It could not be read: {sight.fault}"}) if force else None
-        if task.watch_fault:
+        if task.watch_fault and not sight.down:
             _report(task, "")
         if change or force:
             shown = change or what_changed(sight.state, sight.state)
-            return queue_run(task, slot, watch={"state": sight.state, "change": shown})
-        task.why = None
+            return queue_run(task, slot, watch={"state": sight.state, "change": shown, "of": watched(task)})
+        task.why = task.why if task.watch_fault else None
         task.quiet_checks += 1
         return None
 

@@ -1,7 +1,7 @@
 """A task's secret URL. A call fires the task under its caps, and the body reaches the agent as data."""
 
 import secrets
-from datetime import timedelta
+from datetime import datetime, timedelta
 from urllib.parse import unquote_plus
 
 from django.utils import timezone
@@ -79,7 +79,7 @@ def _as_text(body: bytes) -> str:
 def _queue(task: Task, text: str) -> Run:
     with writing():
         floors.locked(task.chat_id)  # the chat, its runs, its tasks: the order of every writer
-        run = Run.objects.select_for_update(no_key=True).filter(task=task, status=Run.Status.QUEUED).first()
+        run = _queued_run(task)
         with holding(task) as task:
             require_ready(task)
             if spent(task):
@@ -89,10 +89,29 @@ def _queue(task: Task, text: str) -> Run:
     return run
 
 
-def _add(run: Run, text: str) -> None:
+def _queued_run(task: Task) -> Run | None:
+    return Run.objects.select_for_update(no_key=True).filter(task=task, status=Run.Status.QUEUED).first()
+
+
+def try_again(task: Task, failed: Run, at: datetime) -> None:
+    """Hands a failed run's bodies on to the next, ahead of any that have come since. The caller holds the task."""
+    run = _queued_run(task) or queue_run(task, due_at=at)
+    newer = _bodies(run)
+    run.input |= {"webhook": [], "webhooks_dropped": _dropped(run) + _dropped(failed)}
+    _add(run, *_bodies(failed), *newer)
+
+
+def _dropped(run: Run) -> int:
+    return run.input.get("webhooks_dropped", 0)
+
+
+def _bodies(run: Run) -> list[str]:
+    return run.input.get("webhook", [])[bool(_dropped(run)) :]
+
+
+def _add(run: Run, *texts: str) -> None:
     """The newest bodies that fit, after a count of the others."""
-    dropped = run.input.get("webhooks_dropped", 0)
-    bodies = [*run.input.get("webhook", [])[bool(dropped) :], text]
+    dropped, bodies = _dropped(run), [*_bodies(run), *texts]
     while len(bodies) > MAX_BODIES or sum(map(len, bodies)) > MAX_RUN_CHARS:
         del bodies[0]
         dropped += 1

@@ -88,7 +88,7 @@ class Story:
     def _activate(self, books: list[Book], said: list[tuple[str, str]]) -> None:
         turn = Turn(
             messages=said,
-            message_count=self.scene.length - (self.generation_type == "continue"),  # which is still the same turn
+            message_count=self.scene.floor_count - (self.generation_type == "continue"),  # still the same turn
             budget=self.preset.context_tokens * self.preset.lore_percent // 100,
             generation_type=self.generation_type,
             timers=self.chat.lore_timers if self.scene.stored else {},

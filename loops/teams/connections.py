@@ -54,7 +54,7 @@ def drafted(actor: Actor, given: dict[str, Any], connection: Connection | None =
     fields = checked(ConnectionFields, (fields_of(connection) if connection else {}) | given)
     connection = connection or Connection(team=actor.team)
     fields.base_url = _ROUTE.sub("", fields.base_url)  # as providers' examples give it
-    if fields.wire != "demo" and not _is_plain_url(fields.base_url):
+    if fields.wire != "demo" and not is_plain_url(fields.base_url):
         raise FieldRefusal({"base_url": _("Use an address such as https://api.example.com/v1, with no key in it.")})
     if fields.api_key and not (fields.api_key.isascii() and fields.api_key.isprintable()):
         raise FieldRefusal({"api_key": _("A key has only plain letters, digits and signs. Copy it again.")})
@@ -78,7 +78,7 @@ def drafted(actor: Actor, given: dict[str, Any], connection: Connection | None =
     return connection
 
 
-def _is_plain_url(url: str) -> bool:
+def is_plain_url(url: str) -> bool:
     try:
         parsed = parse_url(url)
     except Refusal:
@@ -146,12 +146,14 @@ def endpoint_of(connection: Connection, *, with_fallback: bool = True) -> Endpoi
     )
 
 
-def environment_endpoint() -> Endpoint | None:
+def environment_endpoint(team: Team) -> Endpoint | None:
+    """Each team has a key, and so a limit of requests at once, to itself: a busy one must not hold up the rest."""
     if not (model := os.environ.get("QLOOP_MODEL")):
         return None
     base_url = os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
     key = os.environ.get("OPENAI_API_KEY", "")
-    return Endpoint(ENVIRONMENT, model, base_url, model, key, trusted=True, learned=dict(_learned_of_environment))
+    learned = dict(_learned_of_environment)
+    return Endpoint(f"{ENVIRONMENT}.{team.pk}", model, base_url, model, key, trusted=True, learned=learned)
 
 
 @Select
@@ -162,13 +164,13 @@ def _connection(team_id: int, pk: int) -> QuerySet[Connection]:
 def find_endpoint(team: Team, connection_id: int | None = None) -> Endpoint | None:
     """That connection; with none named, the team's default, or else the environment's."""
     if not (connection_id := connection_id or team.default_connection_id):
-        return environment_endpoint()
+        return environment_endpoint(team)
     connection = _connection.first(team.pk, connection_id)
     return endpoint_of(connection) if connection else None
 
 
 def remember(endpoint: Endpoint, learned: dict[str, Any]) -> None:
-    if endpoint.key == ENVIRONMENT:
+    if endpoint.key.startswith(ENVIRONMENT):
         _learned_of_environment.update(learned)
     else:
         Connection.objects.filter(pk=endpoint.key, base_url=endpoint.base_url, model=endpoint.model).update(

@@ -25,12 +25,10 @@ from loops.models import (
     Character,
     Charge,
     Chat,
-    Delivery,
     Lorebook,
     Membership,
     Profile,
     Role,
-    Task,
     Team,
     TeamOwned,
     Token,
@@ -65,7 +63,6 @@ def readable(actor: Actor, model: Any) -> QuerySet[Any] | None:
         User: Q(memberships__team=team_id),
         Membership: Q(team=team_id),
         Charge: Q(team_id=team_id),
-        Delivery: Q(team=team_id) & (Q(task=None) | Q(task__in=actor.all(Task))),
     }
     if model in special:
         return model._default_manager.filter(special[model])

@@ -10,11 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from loops.access import Actor
 from loops.credits import as_text, to_micro
 from loops.db import writing
+from loops.errors import Refusal
 from loops.models import Connection, Notifier, Preset, Profile, Role, Team, TeamOwned
 from loops.outbound.addresses import parse_url
 from loops.scheduling.daily_limit import release
 from loops.scheduling.timetable import zone
 from loops.teams.audit import audit
+from loops.teams.connections import is_plain_url
 from loops.validation import FieldRefusal, about
 from loops.wording import Wording, worded
 
@@ -119,6 +121,8 @@ def _search_values(team: Team, search: Search) -> dict[str, Any]:
     if search.provider == "searxng":
         with about("search.url"):
             parse_url(search.url)
+            if not is_plain_url(search.url):
+                raise Refusal(_("Take the login or key out of the URL, since every member can see it."))
     if not (search.api_key.isascii() and search.api_key.strip().isprintable()):
         raise FieldRefusal({"search.api_key": _("A key has only plain letters, digits and signs. Copy it again.")})
     if search.provider != "brave" or search.api_key:

@@ -19,7 +19,7 @@ async def chat_read_range(
     end: Annotated[int, Field(description="Last floor, included. -1 is the newest.")],
 ) -> list[dict[str, Any]]:
     """Read messages of this chat by floor number, at most 50 at a time."""
-    length = context.scene.length
+    length = context.scene.floor_count
     first, last = (each + length if each < 0 else each for each in (start, end))
     if first > last and first < length:
         raise ToolError("CHAT_RANGE_INVALID", "start comes after end.", f"The floors are 0 to {length - 1}.")

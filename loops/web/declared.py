@@ -90,16 +90,21 @@ class DeclaredForm(forms.Form):
         return {name: self.cleaned_data[name] for name in self.changed_data}
 
 
-class GuardedForm(DeclaredForm):
+class Guarded(forms.Form):
     """Carries a fingerprint of what it showed. Once it has come back with a conflict, it carries the newer one."""
 
-    def __init__(self, data: Any, initial: dict[str, Any], stored: Any = None) -> None:
-        super().__init__(data, initial=initial)
-        self.seen, self.fingerprint = data and data.get("seen"), fingerprint(initial if stored is None else stored)
+    def guard(self, stored: Any) -> None:
+        self.seen, self.fingerprint = self.data.get("seen"), fingerprint(stored)
 
     @property
     def next_seen(self) -> str:
         return self.seen if self.seen and not self.non_field_errors() else self.fingerprint
+
+
+class GuardedForm(Guarded, DeclaredForm):
+    def __init__(self, data: Any, initial: dict[str, Any], stored: Any = None) -> None:
+        super().__init__(data, initial=initial)
+        self.guard(initial if stored is None else stored)
 
 
 def editor(request: PageRequest, template: str, form: forms.Form, **context: Any) -> HttpResponse:

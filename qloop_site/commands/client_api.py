@@ -63,13 +63,13 @@ class Server:
             return Failure(code, f"{self.url} answered with status {status}. Check QLOOP_URL.")
 
     def insist(self, method: str, path: str, body: Json | None = None, **query: Any) -> Any:
-        """For calls that are safe to repeat: it waits out a restart of the server."""
+        """For calls that are safe to repeat: it waits out a restart of the server or its database."""
         told = False
         while True:
             try:
                 return self.call(method, path, body, **query)
             except Failure as failure:
-                if failure.code not in ("unreachable", "too_fast"):
+                if failure.code not in ("unreachable", "unavailable", "server_error", "too_fast"):
                     raise
                 if not told:
                     self.out.notice(f"{failure.message} Trying again until it answers.")

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 import aiohttp
+import psutil
 
 from loops.models import Run
 from tests.benchmarks.stopwatch import cpu_seconds, megabytes, percentile, sampling, seconds_of
@@ -179,7 +180,9 @@ def workers(team, watch):
             until(lambda count=count: install.log.count("worker is running") == count, 60)
             run_all()
             before = [cpu_seconds(each) for each in started]
+            psutil.cpu_percent()
             seconds = seconds_of(run_all)
             spent = [cpu_seconds(each) - then for each, then in zip(started, before, strict=True)]
             figures = {"rounds/s": 400 * ROUNDS / seconds, "% core": 100 * sum(spent) / seconds}
+            figures["% of the machine busy"] = psutil.cpu_percent()
             watch.note(f"{count} worker(s)", **figures, **{"% by the busiest": 100 * max(spent) / sum(spent)})

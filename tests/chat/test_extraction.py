@@ -100,3 +100,15 @@ def test_a_running_extraction_holds_up_no_message_and_drops_what_was_deleted_mea
     gate.set()
     assert len(extractions(chat)) == 1
     assert memory(chat) == [("Stays", 1)]
+
+
+def test_a_floor_is_read_once_unless_its_text_is_new(api):
+    chat = extracting(api, finalizes(), every=50)
+    chat.ask("First question")
+    api.wait(api.post(f"{chat.path}/memory/extract")["run"])
+    for every in (0, 50):
+        api.patch(chat.path, extract_every=every)
+    assert api.request("POST", f"{chat.path}/memory/extract").status_code == 409
+    chat.generate("regenerate")
+    api.wait(api.post(f"{chat.path}/memory/extract")["run"])
+    assert ["First question" in text for text in asked(chat)] == [True, False]

@@ -2,6 +2,8 @@ import threading
 
 import pytest
 
+from loops.chat import floors
+from loops.db import writing
 from loops.models import Message
 from tests.live import until
 from tests.stand_ins.model import DONE, calls, delta, fails, finalizes, finish, frames, says
@@ -127,3 +129,43 @@ def test_the_reply_gets_the_characters_note_and_no_hidden_message(api, story):
     texts = chat.model.plain_requests[1].texts()
     assert "Mira whispers." in texts[-2]
     assert (texts[1], texts[-1]) == ("First.", "Second.")
+
+
+@pytest.mark.parametrize("kind", ["regenerate", "swipe", "continue"])
+def test_a_tasks_report_is_not_rewritten_without_its_task(api, kind):
+    chat = api.chat(finalizes("Green."))
+    api.turn(chat.loop("1d check"))
+    assert api.request("POST", f"{chat.path}/generate", json={"type": kind}).json()["error"]["code"] == "task_report"
+
+
+def test_a_continuation_may_open_a_paragraph(api):
+    chat = api.chat(then=finalizes(), output="capsule")
+    chat.ask()
+    chat.model.plain = says("\n\nThen night fell.")
+    before = chat.texts()[-1]
+    chat.generate("continue")
+    assert chat.texts()[-1] == f"{before}\n\nThen night fell."
+
+
+def test_a_new_reply_still_sees_the_narration_before_the_old_one(api):
+    chat = api.chat(then=finalizes())
+    chat.ask()
+    with writing():
+        floors.add(floors.locked(chat.id), "system", "Thunder rolls.", floor=1)
+    chat.generate("swipe")
+    assert "Thunder rolls." in chat.model.requests[1].text
+
+
+def test_a_presets_macros_are_filled_in_for_the_agent(api):
+    chat = api.chat(finalizes(), preset=api.post("/presets", name="Greeter", opening="Serve {{user}}.")["id"])
+    api.patch(chat.path, user_name="Rin")
+    chat.ask()
+    assert chat.model.requests[0].system.startswith("Serve Rin.")
+
+
+def test_with_the_agent_off_the_trace_names_the_model_that_replied(api):
+    chat, (model, connection) = api.chat(), api.connect()
+    api.patch(f"/connections/{connection}", model="writer")
+    api.patch(chat.path, loop_enabled=False, reply_connection=connection)
+    (started,) = api.events(chat.ask()["id"], "run_started")
+    assert (started["model"], len(model.plain_requests)) == ("writer", 1)

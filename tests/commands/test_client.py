@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -12,6 +13,7 @@ from click.testing import CliRunner
 from loops.models import Task
 from loops.scheduling.flags import FLAGS
 from qloop_site.command import main
+from qloop_site.commands import client_api
 from tests.live import until
 from tests.stand_ins.model import calls, fails, finalizes
 
@@ -172,3 +174,14 @@ def test_loop_waits_when_a_person_pauses_a_task_whose_last_run_failed(api, start
     next(line for line in process.stderr if "paused it" in line)
     api.ok("DELETE", f"/tasks/{Task.objects.get().pk}")
     assert "it was deleted" in process.stderr.read()
+
+
+def test_a_command_that_follows_waits_out_an_outage_of_the_database(web, monkeypatch):
+    page = web.page({"error": {"code": "unavailable", "message": "Away."}}, 503, name="api")
+
+    def come_back(seconds):
+        page.status, page.body = 200, {"id": 1}
+
+    monkeypatch.setattr(client_api, "time", SimpleNamespace(sleep=come_back))
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    assert client_api.Server(web.url, "token", SimpleNamespace(notice=print)).insist("GET", "/runs/1") == {"id": 1}

@@ -7,6 +7,7 @@ from PIL import Image
 
 from loops.library import batches
 from loops.models import Character, Chat, Lorebook, LoreEntry, Message
+from loops.profiles.settings import STORY_PROMPT
 from tests.formats.files import card, encode, jsonl, picture
 from tests.library.doors import GRAPH, book, send, upload
 
@@ -73,6 +74,11 @@ def test_a_profile_finds_its_connection_and_preset_by_name(api):
     copy = api.get(f"/profiles/{again['id']}")
     assert (copy["name"], copy["output"], again["warnings"]) == ("Scout 2", "reply", [])
     assert {name: copy[name] for name in links} == links
+
+
+def test_an_override_with_no_prompt_is_told_to_brief_the_writer(api):
+    send(api, card(extensions={"orchestrator": {"override": {"loop": {"max_rounds": 5}}}})).raise_for_status()
+    assert Character.objects.get().override.current.settings["system_prompt"] == STORY_PROMPT
 
 
 def test_a_card_that_fails_after_its_book_was_written_leaves_nothing(api):

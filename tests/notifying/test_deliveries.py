@@ -6,7 +6,7 @@ from django.utils import timezone
 from loops.models import Delivery, Notifier
 from loops.notifying import deliveries
 from tests.live import until
-from tests.scheduling.tasks import IDLE, records
+from tests.scheduling.tasks import IDLE, notifier, records
 from tests.stand_ins.model import calls, finalizes
 
 
@@ -93,3 +93,10 @@ def test_notifiers_are_the_owners_and_obey_the_address_rule(api, inbox, monkeypa
     assert task["id"] in api.request("DELETE", inbox.path).json()["error"]["message"]
     monkeypatch.setenv("QLOOP_ALLOW_PRIVATE", "")
     assert status() == 422
+
+
+def test_the_log_keeps_the_words_of_a_chat_that_is_private_again_to_its_author(api, web):
+    (notifier_id, _), chat = notifier(api, web), api.chat()
+    api.turn(chat.loop("1h --max-turns 1 --notify ops look"))
+    api.patch(chat.path, shared=False)
+    assert [len(each.items(f"/notifiers/{notifier_id}/deliveries")) for each in (api, api.colleague())] == [1, 0]

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 from click.testing import CliRunner
 
+from loops.models import Connection
 from qloop_site.command import main
 
 
@@ -65,3 +66,11 @@ def test_a_backup_replaces_only_a_backup(backup, tmp_path):
 def test_a_backup_of_nothing_or_of_postgresql_is_refused(tmp_path):
     assert "There is no install" in qloop("backup", tmp_path / "copy", folder=tmp_path / "none").stderr
     assert "pg_dump" in qloop("backup", tmp_path / "copy", folder=tmp_path, DATABASE_URL="postgres:///qloop").stderr
+
+
+def test_a_backup_refuses_a_key_that_does_not_open_the_secrets(backup, tmp_path, settings):
+    (row := Connection()).api_key = "sk-secret"
+    with closing(sqlite3.connect(tmp_path / "live/qloop.sqlite3")) as database, database:
+        database.execute("CREATE TABLE keys AS SELECT ? AS sealed_api_key", [row.sealed_api_key])
+    assert "does not open" in qloop("backup", backup, folder=tmp_path / "live").stderr
+    assert qloop("backup", backup, folder=tmp_path / "live", QLOOP_SECRET_KEY=settings.SECRET_KEY).exit_code == 0

@@ -60,3 +60,12 @@ async def test_a_long_log_keeps_its_beginning_and_its_end(site):
     result = await call_service(site.page(b"Start" + b"." * 99_000 + b"Failed").url, KEY, "GET", "")
     assert (result["body"][:5], result["body"][-6:], result["truncated"]) == ("Start", "Failed", True)
     assert len(result["body"]) < MAX_BODY_CHARS + 10
+
+
+async def test_a_redirected_write_never_looks_simply_done(site):
+    listing = site.page([], name="listing")
+    moved, seen = (site.page(status=status, headers={"Location": listing.url}) for status in (301, 302))
+    with pytest.raises(OutboundError, match="moved to /listing"):
+        await call_service(site.url, KEY, "POST", moved.url, body={})
+    assert listing.requests == []
+    assert "/listing" in (await call_service(site.url, KEY, "POST", seen.url, body={}))["redirected"]

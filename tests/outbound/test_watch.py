@@ -58,7 +58,7 @@ async def test_a_selector_that_cannot_work_is_a_fault(site, body, select, cause)
 
 
 async def test_an_error_page_without_the_selection_is_a_state_and_no_fault(site):
-    assert await look(site.page("<h1>Bad gateway</h1>", 502).url, "build.state") == Sight("HTTP 502")
+    assert await look(site.page("<h1>Bad gateway</h1>", 502).url, "build.state") == Sight("HTTP 502", down=True)
 
 
 async def test_every_way_of_being_down_is_the_same_state(site, dead_port):

@@ -1,10 +1,13 @@
+import threading
 from datetime import timedelta
 
 from django.utils import timezone
 
 from loops.models import Task
+from loops.scheduling.tasks import edit_task
 from loops.scheduling.watching import check_forgotten
 from tests.live import until
+from tests.scheduling.tasks import records
 from tests.stand_ins.model import finalizes
 
 
@@ -67,3 +70,24 @@ def test_a_watch_of_an_unlisted_private_address_is_refused_with_the_cure(api, we
     answer = api.request("POST", f"{chat.path}/messages", json={"text": f"/loop 1h --watch {page.url} report"})
     assert (answer.status_code, api.items("/tasks"), page.requests) == (422, [], [])
     assert "QLOOP_ALLOW_PRIVATE" in answer.json()["error"]["message"]
+
+
+def test_a_site_that_goes_down_has_not_mended_a_fault(api, web):
+    page = web.page("Sign in", 403)
+    task = api.chat(then=finalizes()).loop(f"1h --watch {page.url} report")
+    until(lambda: api.task(task)["message"])
+    for page.status in (503, 403):
+        api.fire(task)
+    assert (len(records(task, "watch_fault")), records(task, "mended")) == (1, [])
+
+
+def test_a_watch_that_is_edited_during_its_run_starts_afresh(api, web):
+    slow, old, new = threading.Event(), web.page("Old page"), web.page("New page")
+    chat = api.chat(finalizes().after(slow), finalizes())
+    task = chat.loop(f"1h --watch {old.url} report")
+    until(lambda: chat.model.requests)
+    edit_task(api.actor, Task.objects.get(), f"/loop 1h --watch {new.url} report")
+    slow.set()
+    api.turn(task)
+    api.fire(task)
+    assert "New page" in chat.model.requests[1].text and "Old page" not in chat.model.requests[1].text

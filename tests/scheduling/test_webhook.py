@@ -1,13 +1,15 @@
+import re
 import threading
 from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
-from loops.models import Task
+from loops.models import Run, Task
 from loops.scheduling import webhook
 from tests.live import until
-from tests.scheduling.tasks import records
-from tests.stand_ins.model import finalizes
+from tests.scheduling.tasks import notifier, records
+from tests.stand_ins.model import calls, fails, finalizes
 
 YEARLY = '--cron "0 0 1 1 *" --durable report'
 
@@ -63,3 +65,21 @@ def test_only_a_post_to_the_present_url_of_an_active_task_fires_it(api):
     assert ["turned away" in each.text for each in records(task, "skipped")] == [True, True]
     api.ok("DELETE", f"{path}/webhook")
     assert (new().status_code, api.runs(task)) == (404, [])
+
+
+def test_a_body_that_met_a_provider_outage_reaches_the_next_run(api):
+    chat = api.chat(fails(503, "Overloaded.", headers={"Retry-After": "3000"}), finalizes())
+    call = hook_of(api, task := chat.loop(YEARLY))
+    call("first build")
+    assert api.turn(task)["status"] == "failed"
+    call("second build")
+    Run.objects.filter(status="queued").update(due_at=timezone.now())
+    assert api.turn(task, 2)["status"] == "completed"
+    assert re.findall(r"(\w+) build", chat.model.requests[-1].text) == ["first", "second"]
+
+
+def test_a_body_is_not_run_again_once_the_agent_has_acted_on_it(api, web):
+    notifier(api, web)
+    chat = api.chat(calls("notify", text="Red."), fails(503, "Overloaded.", headers={"Retry-After": "3000"}))
+    hook_of(api, task := chat.loop(f"{YEARLY} --notify ops"))("a build")
+    assert (api.turn(task)["status"], len(api.runs(task))) == ("failed", 1)

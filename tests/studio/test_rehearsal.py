@@ -3,7 +3,8 @@ import threading
 from django.apps import apps
 
 from loops.models import Chat, Event, Run
-from studio.models import Case
+from studio.models import Case, Draft
+from studio.replays import likely_cost
 from tests.live import until
 from tests.stand_ins.model import calls, fails, finalizes
 from tests.studio.bench import MEND
@@ -167,7 +168,7 @@ def test_an_api_call_is_replayed_with_its_callers_prompt_and_stays_the_callers(b
     chat = api.chat(then=finalizes("A brief."), output="capsule")
     api.patch(chat.path, shared=True)
     name = api.get(f"/profiles/{chat.profile}")["name"]
-    messages = [{"role": "system", "content": "You are a pirate."}, {"role": "user", "content": "Ahoy?"}]
+    messages = [{"role": "system", "content": "You are a pirate."}, *[{"role": "user", "content": "Ahoy?"}] * 30]
     body, headers = {"model": f"{name}@{chat.id}", "messages": messages}, {"Authorization": f"Bearer {api.token}"}
     server.http.post("/v1/chat/completions", json=body, headers=headers).raise_for_status()
     bench.pin(api.items("/runs")[0])
@@ -196,3 +197,17 @@ def test_a_replay_is_refused_at_the_daily_limit(bench, api):
     bench.pin(failed)
     api.patch("/team", daily_credit_limit=1)
     assert bench.draft(chat.profile).refused("replays") == (409, "daily_limit")
+
+
+def test_a_trials_prompt_is_the_newest_floor_for_the_chat_tools(bench, api):
+    chat = api.chat(finalizes(), calls("chat_read_range", start=-1, end=-1), finalizes())
+    chat.ask()
+    bench.draft(chat.profile).trial(chat=chat.id, prompt="Where is the heron?")
+    assert "heron" in chat.model.requests[-1].results[0]
+
+
+def test_a_replays_likely_cost_prices_the_main_reply_at_its_own_connection(bench, api):
+    chat = api.chat(then=finalizes(), output="capsule", connection={"input_price": 0, "output_price": 0})
+    bench.pin(run := chat.ask())
+    draft = Draft.objects.get(pk=bench.draft(chat.profile).id)
+    assert likely_cost(draft, Case.objects.all()) == run["credits"] * 10**6 > 0

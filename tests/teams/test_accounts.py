@@ -113,3 +113,8 @@ def test_the_settings_are_saved_audited_and_only_read_by_others(api, pages):
     api.actor.team.refresh_from_db()
     read = pages(api.colleague()).get("/settings").text
     assert "Europe/Paris" in read and 'name="time_zone"' not in read
+
+
+def test_a_search_address_with_a_login_is_refused_since_every_member_sees_it(api):
+    answer = api.request("PATCH", "/team", json={"search": {"provider": "searxng", "url": "https://a:b@example.com"}})
+    assert (answer.status_code, "login" in answer.text) == (422, True)

@@ -166,3 +166,12 @@ def test_a_viewer_reads_and_is_offered_nothing_else(api, pages):
     paths = [f"{chat.path}/{each}" for each in ("send", "preview", "generate", "settings", "share", "close", "delete")]
     paths += [f"{at(chat, 1)}/{each}" for each in ("edit", "delete", "swipes/0")] + [f"/runs/{run}/stop", "/chats/new"]
     assert {viewer.post(path, data={"text": "x"}).status_code for path in paths} == {403}
+
+
+def test_trying_again_is_not_offered_when_it_would_replace_an_earlier_reply(api, pages):
+    chat, client = api.chat(finalizes("Kept."), fails(400)), pages(api)
+    chat.ask()
+    chat.ask()
+    assert "Try again" in words(parsed(client.get(chat.path)), "#messages")[0]
+    api.ok("DELETE", f"{chat.path}/messages/2")
+    assert "Try again" not in words(parsed(client.get(chat.path)), "#messages")[0]

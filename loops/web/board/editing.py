@@ -43,7 +43,9 @@ def edit(request: PageRequest, task_id: str) -> HttpResponse:
     if form.is_valid():
         with shown_on(form), form.naming_the_field():
             text, prompt = compose(**form.blanks), form.blanks["prompt"]
-            notices = edit_task(request.actor, task, text, prompt=prompt, keep_lifetime=form.keeps_lifetime)
+            notices = edit_task(
+                request.actor, task, text, prompt=prompt, keep_lifetime=form.keeps_lifetime, seen=form.seen
+            )
             return show_saved(request, task, notices)
     return _form_page(request, form, task)
 

@@ -11,9 +11,11 @@ from django.utils.translation import gettext_lazy as _
 from loops.access import Actor
 from loops.models import Notifier, Profile, Task
 from loops.scheduling.blanks import blanks_of
+from loops.scheduling.edits import settings_of
 from loops.scheduling.line import LineError
 from loops.validation import FieldRefusal
 from loops.web.accounts.forms import ZoneInput
+from loops.web.declared import Guarded
 
 # The fields that only some kinds of schedule use. The first is the schedule itself.
 _USED_BY = {
@@ -35,7 +37,7 @@ def _text(label: Any, help_text: Any = "", **attributes: Any) -> forms.CharField
     return forms.CharField(label=label, help_text=help_text, required=False, widget=forms.TextInput(attributes))
 
 
-class TaskForm(forms.Form):
+class TaskForm(Guarded):
     prompt = forms.CharField(
         label=_("Prompt"),
         help_text=_("What each run should do, or the /name of a saved prompt. Left empty, it is the team's task list."),
@@ -79,6 +81,7 @@ class TaskForm(forms.Form):
     def __init__(self, actor: Actor, data: Any, *, like: Task | None = None, editing: bool = False) -> None:
         initial = {"interval": "10m", "days": "30", "time_zone": actor.time_zone} | (_initial(like) if like else {})
         super().__init__(data, initial=initial | ({"lifetime": "keep"} if editing else {}))
+        self.guard(like and settings_of(like))
         fields: dict[str, Any] = self.fields
         names = actor.all(Notifier).order_by("name").values_list("name", flat=True)
         fields["notify"].choices = [("", _("Nobody")), *((name, name) for name in names)]

@@ -42,7 +42,8 @@ class Floor:
     message: Message
     latest: bool  # the last one spoken, while nothing is running: it can be answered, regenerated or continued
     queued: int | None  # the run that will answer it, while another is ahead
-    failure: Run | None  # the run whose failure it tells, while that can be tried again
+    failure: Run | None  # the run whose failure it tells, while nothing has followed
+    can_retry: bool = False  # what that run worked on is still the last thing spoken
 
     @property
     def id(self) -> str:
@@ -65,7 +66,15 @@ class Floor:
         said = self.message
         alternatives = (said.swipe, len(said.swipes))
         return _mark(
-            said.floor, said.text, said.hidden, said.info, alternatives, self.latest, self.queued, self.failure
+            said.floor,
+            said.text,
+            said.hidden,
+            said.info,
+            alternatives,
+            self.latest,
+            self.queued,
+            self.failure,
+            self.can_retry,
         )
 
 
@@ -167,10 +176,11 @@ class Transcript:
         queued = {run.question_id: run.pk for run in self.behind if run.status == Run.Status.QUEUED}
         failed = messages and messages[-1].floor == self.chat.length - 1 and messages[-1].info.get("failed")
         failure = self.chat.runs.filter(pk=messages[-1].info.get("run")).first() if idle and failed else None
-        return [
-            Floor(each, each == latest, queued.get(each.pk), failure if each is messages[-1] else None)
-            for each in messages
-        ]
+        shown = [Floor(each, each == latest, queued.get(each.pk), None) for each in messages]
+        if failure:
+            same = latest is not None and (latest.role == "user" or latest.pk == messages[-1].info.get("target"))
+            shown[-1].failure, shown[-1].can_retry = failure, same or failure.generation_type == "impersonate"
+        return shown
 
     def render(self, template: str, **context: Any) -> str:
         shared = {"actor": self.actor, "chat": self.chat, "transcript": self, "can_edit": self.actor.can_edit}

@@ -96,7 +96,7 @@ def demo(request: PageRequest) -> HttpResponse:
 @page()
 def connections(request: PageRequest) -> HttpResponse:
     rows = request.actor.all(Connection).select_related("fallback").order_by("name", "id")
-    context = {"page": page_of(request, rows), "environment": environment_endpoint()}
+    context = {"page": page_of(request, rows), "environment": environment_endpoint(request.actor.team)}
     return _choosing(request, "settings/connections.html", **context)
 
 

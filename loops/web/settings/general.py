@@ -65,7 +65,7 @@ class TeamForm(forms.Form):
         super().__init__(data, initial=initial)
         for name, label in LABELS.items():
             self.fields[name].label = _(label)
-        unset = {"default_connection": (endpoint := environment_endpoint()) and f"{endpoint.model} (QLOOP_MODEL)"}
+        unset = {"default_connection": (endpoint := environment_endpoint(team)) and f"{endpoint.model} (QLOOP_MODEL)"}
         for name, rows in choices.items():
             self.fields[name].offer(rows, unset.get(name))  # type: ignore[attr-defined]
         if team.sealed_search_key:

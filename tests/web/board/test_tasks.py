@@ -1,9 +1,12 @@
 import re
 from datetime import timedelta
 
+from django.db.models import F
 from django.utils import timezone
 
 from loops.models import Chat, Task
+from loops.scheduling.blanks import blanks_of
+from loops.scheduling.tasks import edit_task
 from tests.scheduling.tasks import IDLE, PRICED, costing, records
 from tests.stand_ins.model import fails, finalizes
 
@@ -132,3 +135,23 @@ def test_the_inbox_is_unread_for_each_member_until_they_open_it(api, pages):
     assert "No such model." in trouble and "All replicas answer." not in trouble and unread(mine) == "2"
     assert [mine.get("/inbox").text.count('class="unread"') for _ in range(2)] == [2, 0]
     assert (unread(mine), unread(theirs)) == ("0", "2")
+
+
+def test_an_edit_does_not_undo_a_cap_that_was_set_meanwhile(api, pages):
+    task, client = api.chat().loop(f"{IDLE} look"), pages(api)
+    path, typed = f"/tasks/{task['id']}/edit", FORM | {"prompt": "look again"}
+    seen = re.compile(r'name="seen" value="(\w+)"')
+    opened = seen.search(client.get(path).text)[1]
+    api.patch(f"/tasks/{task['id']}", max_credits=5)
+    refused = client.post(path, data=typed | {"seen": opened})
+    assert ("Someone changed this" in refused.text, api.task(task)["max_credits"]) == (True, 5)
+    assert landed_on(api, client.post(path, data=typed | {"seen": seen.search(refused.text)[1]}))["max_credits"] is None
+
+
+def test_an_edited_task_starts_again_with_the_lifetime_that_was_chosen(api):
+    api.chat().loop('--cron "0 9 * * *" --durable 30d look')
+    back = {name: F(name) - timedelta(days=25) for name in ("created_at", "lifetime_from", "expires_at")}
+    for line, keeps in (('--cron "0 9 * * *" --durable 30d', False), ('--cron "0 8 * * *"', True)):
+        Task.objects.update(**back)
+        edit_task(api.actor, Task.objects.get(), f"/loop {line} look", keep_lifetime=keeps)
+        assert blanks_of(Task.objects.get())["durable"] == "30d"
