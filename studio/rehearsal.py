@@ -15,6 +15,7 @@ from loops.llm.types import Message as Said
 from loops.models import Character, Chat, Run
 from loops.profiles.settings import ProfileSettings
 from loops.story.history import as_said
+from loops.story.sheet import Sheet
 from loops.tools.context import ToolContext
 from studio import recording
 from studio.forgetting import forget_if_orphaned
@@ -99,7 +100,7 @@ class ReplayJob(Rehearsal):
     def reply_prompt(self, capsule: str) -> list[Said]:
         story, scene, inject = self.story, self.scene, self.settings.capsule_inject
         if not scene.stored:  # an API call, whose messages are the caller's own prompt
-            return story.sheet.around(as_said(scene.recent), capsule, inject)
+            return (story.sheet if scene.chat_id else Sheet()).around(as_said(scene.recent), capsule, inject)
         floors = (each for each in reversed(scene.recent) if each.role != "system" and not each.hidden)
         return story.sheet.reply_prompt(story.preset, floors, capsule, inject, self.instruction)
 

@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy
 from loops.access import Actor
 from loops.chat import floors
 from loops.chat.chats import close_chat
+from loops.chat.turn import TASK_REPORT
 from loops.db import writing
 from loops.engine.queue import enqueue
 from loops.errors import Refusal
@@ -78,7 +79,7 @@ def generate(actor: Actor, chat: Chat, generation_type: str, *, research_again: 
     if generation_type in ("swipe", "continue") and not (last and last.role == "assistant"):
         raise Refusal(_("The chat does not end with a reply, so there is none to work on."), "no_reply")
     if generation_type != "impersonate" and last and last.info.get("task"):
-        raise Refusal(_("This is a task's report. For a new one, run the task now."), "task_report")
+        raise Refusal(_(TASK_REPORT), "task_report")
     if generation_type == "regenerate" and not last:
         raise Refusal(_("The chat is empty. Send a message first."), "empty_chat")
     with writing():

@@ -27,6 +27,7 @@ INSTRUCTIONS = {
     "continue": "Continue your last message from exactly where it stops. Give only the new text.",
     "impersonate": "Write the user's next message, in the user's own voice. Give only that message.",
 }
+TASK_REPORT = gettext_noop("This is a task's report. For a new one, run the task now.")
 NEXT_REPLY = "Write the next reply."
 
 
@@ -122,6 +123,8 @@ class ChatJob(AgentJob):
             waiting = self._first_waiting_floor()
             question, length = floors.last_spoken(self.chat.pk, waiting), length if waiting is None else waiting
             if question and question.role == "assistant":
+                if question.info.get("task"):  # it was written after this run had been asked for
+                    raise CannotRun(TASK_REPORT, "task_report")
                 self.target, question = question, floors.last_spoken(self.chat.pk, question.floor)
                 length = self.target.floor + (kind == "continue")
         asked = question if question and question.role == "user" else None

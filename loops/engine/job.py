@@ -119,9 +119,10 @@ class AgentJob(Job):
             FINALIZE_TASK if scene.task_id else FINALIZE,
         ]
 
-    def expanded(self, text: str) -> str:
+    async def expanded(self, text: str) -> str:
         """With the story's macros filled in, where there is a story."""
-        return self.story.macros.expand(text) if self.story and "{{" in text else text
+        story = self.story
+        return await in_thread(lambda: story.macros.expand(text)) if story and "{{" in text else text
 
     def reply_prompt(self, capsule: str) -> list[Said]:
         """The main reply's request. It runs in a database thread."""
@@ -133,7 +134,7 @@ class AgentJob(Job):
         self.context = ToolContext(self.run, self.scene, trace)
         tools = await self.tools(self.context) if self.capsule is None else []
         self.acting = frozenset(tool.spec.name for tool in tools if tool.effect is Effect.OUTSIDE)
-        parts = (self.expanded(preset.opening), settings.system_prompt, self.expanded(preset.closing))
+        parts = (await self.expanded(preset.opening), settings.system_prompt, await self.expanded(preset.closing))
         prompt = "\n\n".join(part for part in parts if part)
         first_asked = self.endpoint if self.capsule is None else self.reply_endpoint or self.endpoint
         opening = self.scene.opening(prompt, with_backdrop=replies_itself)

@@ -21,6 +21,11 @@ def is_busy(task: Task) -> bool:
     return bool(_open_run(task.pk))
 
 
+def queued_run(task: Task) -> Run | None:
+    """Held until the transaction ends. Hold its chat first."""
+    return Run.objects.select_for_update(no_key=True).filter(task=task, status=Run.Status.QUEUED).first()
+
+
 def has_no_slot_ahead(task: Task) -> bool:
     """A self-paced task, or a one-off whose time has come."""
     return task.mode == "self_paced" or bool(task.at and task.at <= timezone.now())

@@ -28,7 +28,7 @@ from loops.scheduling.line import usage
 from loops.scheduling.plans import Plan, plan
 from loops.scheduling.prompts import within_limit
 from loops.scheduling.records import record
-from loops.scheduling.starting import is_busy, queue_run
+from loops.scheduling.starting import is_busy, queue_run, queued_run
 from loops.scheduling.watching import check, watched
 from loops.statements import update
 from loops.teams.spending import require_credit
@@ -203,11 +203,19 @@ async def run_now(actor: Actor, task: Task, *, force: bool = False) -> Run | Non
 
     def begin() -> Run | None:
         actor.require(Role.EDITOR)
-        with holding(task) as held:
-            require_ready(held)
-            if is_busy(held):
-                raise Conflict(_("This task is running already."), "task_running")
-            record(held, "changed", worded(gettext_noop("Ran it now.")), user=actor.user)
-            return None if held.watch_url else queue_run(held)
+        with writing():
+            floors.locked(task.chat_id)
+            queued = queued_run(task)
+            with holding(task) as held:
+                require_ready(held)
+                early = queued if queued and queued.due_at > timezone.now() else None  # a webhook's, biding its time
+                if is_busy(held) and not early:
+                    raise Conflict(_("This task is running already."), "task_running")
+                record(held, "changed", worded(gettext_noop("Ran it now.")), user=actor.user)
+                if early:
+                    held.why, early.due_at = None, timezone.now()
+                    early.save(update_fields=["due_at"])
+                    return early
+                return None if held.watch_url else queue_run(held)
 
     return await in_thread(begin) or await check(task.pk, force=force)

@@ -15,7 +15,7 @@ from loops.errors import Conflict, NotFound
 from loops.models import Role, Run, Task
 from loops.scheduling.lifetime import holding, spent
 from loops.scheduling.records import record
-from loops.scheduling.starting import queue_run
+from loops.scheduling.starting import queue_run, queued_run
 from loops.scheduling.tasks import require_ready
 from loops.sealing import digest
 from loops.teams.audit import audit
@@ -25,6 +25,9 @@ from loops.wording import worded
 
 BURST = timedelta(seconds=2)  # a run waits this long for more calls
 MAX_BODY_CHARS, MAX_RUN_CHARS, MAX_BODIES = 12_000, 24_000, 50
+MAX_RETRIES = 6  # three quarters of an hour, at the usual back-off
+_WAITING = gettext_noop("The provider is down. A webhook call waits for another try.")
+_GIVEN_UP = gettext_noop("A webhook call was given up after %(count)s failed runs. Its body is in their traces.")
 _TURNED_AWAY = {
     "task_paused": gettext_noop("A webhook call was turned away: the task was paused."),
     "task_stopped": gettext_noop("A webhook call was turned away: the task was on its last turn."),
@@ -79,7 +82,7 @@ def _as_text(body: bytes) -> str:
 def _queue(task: Task, text: str) -> Run:
     with writing():
         floors.locked(task.chat_id)  # the chat, its runs, its tasks: the order of every writer
-        run = _queued_run(task)
+        run = queued_run(task)
         with holding(task) as task:
             require_ready(task)
             if spent(task):
@@ -89,15 +92,16 @@ def _queue(task: Task, text: str) -> Run:
     return run
 
 
-def _queued_run(task: Task) -> Run | None:
-    return Run.objects.select_for_update(no_key=True).filter(task=task, status=Run.Status.QUEUED).first()
-
-
 def try_again(task: Task, failed: Run, at: datetime) -> None:
     """Hands a failed run's bodies on to the next, ahead of any that have come since. The caller holds the task."""
-    run = _queued_run(task) or queue_run(task, due_at=at)
+    if (retries := failed.input.get("retries", 0) + 1) > MAX_RETRIES:  # a body itself may be what fails
+        record(task, "undelivered", worded(_GIVEN_UP, count=retries), run=failed)
+        return
+    why = task.why
+    run = queued_run(task) or queue_run(task, due_at=at)
+    task.why = why or worded(_WAITING)
     newer = _bodies(run)
-    run.input |= {"webhook": [], "webhooks_dropped": _dropped(run) + _dropped(failed)}
+    run.input |= {"retries": retries, "webhook": [], "webhooks_dropped": _dropped(run) + _dropped(failed)}
     _add(run, *_bodies(failed), *newer)
 
 

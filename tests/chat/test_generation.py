@@ -158,9 +158,8 @@ def test_a_new_reply_still_sees_the_narration_before_the_old_one(api):
 
 def test_a_presets_macros_are_filled_in_for_the_agent(api):
     chat = api.chat(finalizes(), preset=api.post("/presets", name="Greeter", opening="Serve {{user}}.")["id"])
-    api.patch(chat.path, user_name="Rin")
     chat.ask()
-    assert chat.model.requests[0].system.startswith("Serve Rin.")
+    assert chat.model.requests[0].system.startswith(f"Serve {api.actor.user.username}.")
 
 
 def test_with_the_agent_off_the_trace_names_the_model_that_replied(api):
@@ -169,3 +168,14 @@ def test_with_the_agent_off_the_trace_names_the_model_that_replied(api):
     api.patch(chat.path, loop_enabled=False, reply_connection=connection)
     (started,) = api.events(chat.ask()["id"], "run_started")
     assert (started["model"], len(model.plain_requests)) == ("writer", 1)
+
+
+def test_a_report_that_came_while_a_regeneration_waited_is_not_replaced(api):
+    slow = threading.Event()
+    chat = api.chat(finalizes("Hello."), finalizes("Green.").after(slow))
+    chat.ask()
+    chat.loop("1d check")
+    until(lambda: chat.model.requests[1:])
+    run = api.post(f"{chat.path}/generate", type="regenerate")["run"]
+    slow.set()
+    assert (api.wait(run)["reason"], chat.texts("assistant")) == ("task_report", ["Hello.", "Green."])

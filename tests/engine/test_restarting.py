@@ -18,7 +18,7 @@ def test_the_servers_own_absence_does_not_end_a_terminals_task(api, server):
     assert api.task(task)["status"] == "active"
 
 
-def test_nor_does_the_absence_of_its_database(api):
+def test_a_terminal_gets_its_full_time_again_after_the_database_was_away(api):
     api.turn(api.chat().loop("1h check"))
     Chat.objects.update(heartbeat_at=(last := timezone.now() - timedelta(seconds=90)))
     timer = Timer()

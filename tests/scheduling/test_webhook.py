@@ -3,9 +3,8 @@ import threading
 from datetime import timedelta
 
 import pytest
-from django.utils import timezone
 
-from loops.models import Run, Task
+from loops.models import Task
 from loops.scheduling import webhook
 from tests.live import until
 from tests.scheduling.tasks import notifier, records
@@ -67,14 +66,15 @@ def test_only_a_post_to_the_present_url_of_an_active_task_fires_it(api):
     assert (new().status_code, api.runs(task)) == (404, [])
 
 
-def test_a_body_that_met_a_provider_outage_reaches_the_next_run(api):
+def test_a_body_that_met_a_provider_outage_reaches_the_next_run(api, pages):
     chat = api.chat(fails(503, "Overloaded.", headers={"Retry-After": "3000"}), finalizes())
     call = hook_of(api, task := chat.loop(YEARLY))
     call("first build")
     assert api.turn(task)["status"] == "failed"
     call("second build")
-    Run.objects.filter(status="queued").update(due_at=timezone.now())
-    assert api.turn(task, 2)["status"] == "completed"
+    assert "provider is down" in api.task(task)["message"]
+    assert "Waiting to start" not in pages(api).get(chat.path).text
+    assert api.fire(task)["status"] == "completed"
     assert re.findall(r"(\w+) build", chat.model.requests[-1].text) == ["first", "second"]
 
 
@@ -83,3 +83,13 @@ def test_a_body_is_not_run_again_once_the_agent_has_acted_on_it(api, web):
     chat = api.chat(calls("notify", text="Red."), fails(503, "Overloaded.", headers={"Retry-After": "3000"}))
     hook_of(api, task := chat.loop(f"{YEARLY} --notify ops"))("a build")
     assert (api.turn(task)["status"], len(api.runs(task))) == ("failed", 1)
+
+
+def test_a_body_that_keeps_failing_is_given_up_in_the_open(api):
+    task = api.chat(then=fails(503, "Overloaded.", headers={"Retry-After": "3000"})).loop(YEARLY)
+    hook_of(api, task)("a build")
+    api.turn(task)
+    for _ in range(webhook.MAX_RETRIES):
+        api.fire(task)
+    assert [run["status"] for run in api.runs(task)] == ["failed"] * 7
+    assert "given up after 7" in records(task, "undelivered")[0].text

@@ -211,3 +211,15 @@ def test_a_replays_likely_cost_prices_the_main_reply_at_its_own_connection(bench
     bench.pin(run := chat.ask())
     draft = Draft.objects.get(pk=bench.draft(chat.profile).id)
     assert likely_cost(draft, Case.objects.all()) == run["credits"] * 10**6 > 0
+
+
+def test_an_api_call_that_named_no_chat_is_replayed_without_the_teams_lore(bench, api, server):
+    book = {"entries": {"0": {"uid": 0, "key": [], "constant": True, "content": "The heron guards the weir."}}}
+    api.patch(f"/lorebooks/{api.ok('POST', '/imports?name=river.json', json=book).json()['id']}", everywhere=True)
+    profile = api.chat(then=finalizes("A brief."), output="capsule").profile
+    body = {"model": api.get(f"/profiles/{profile}")["name"], "messages": [{"role": "user", "content": "Ahoy?"}]}
+    server.http.post("/v1/chat/completions", json=body, headers={"Authorization": f"Bearer {api.token}"})
+    bench.pin(api.items("/runs")[0])
+    bench.draft(profile).replay()
+    original, replayed = bench.model.plain_requests
+    assert replayed.messages == original.messages

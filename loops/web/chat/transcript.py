@@ -8,6 +8,7 @@ from typing import Any
 
 from django.db.models import F
 from django.template.loader import render_to_string
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
@@ -19,6 +20,7 @@ from loops.chat.turn import version_for
 from loops.engine.outcomes import explain
 from loops.kept import Kept
 from loops.models import Avatar, Chat, Message, ProfileVersion, Run, Task
+from loops.scheduling.webhook import BURST
 from loops.templatetags.prose import markdown
 from loops.web.trace.entries import Entry
 from loops.wording import translated
@@ -94,7 +96,8 @@ class Transcript:
     def open_runs(self) -> list[Run]:
         # Few runs are open and a chat may have very many, so `+ 0` steers the database to the status index.
         runs = Run.objects.filter(status__in=Run.OPEN).alias(of=F("chat_id") + 0).filter(of=self.chat.pk)
-        return list(runs.filter(kind__in=ANSWERING).order_by("-status", "id")[:MOST_OPEN_RUNS])
+        due = runs.filter(kind__in=ANSWERING, due_at__lte=timezone.now() + BURST)  # a retry may be minutes away
+        return list(due.order_by("-status", "id")[:MOST_OPEN_RUNS])
 
     @cached_property
     def current(self) -> Run | None:
