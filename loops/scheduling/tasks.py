@@ -1,6 +1,8 @@
 """What people do with tasks: make, change, pause, run and delete them."""
 
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -190,12 +192,18 @@ def delete_task(actor: Actor, task: Task) -> None:
         cancel(run)
 
 
-def require_ready(task: Task) -> None:
-    """Refuses a fire outside the schedule, with the reason."""
-    _require_live(task)
-    if task.status == Task.Status.PAUSED:
-        raise Conflict(_("This task is paused. Resume it first."), "task_paused")
-    require_credit(task.team)
+@contextmanager
+def ready_to_fire(task: Task) -> Iterator[tuple[Task, Run | None]]:
+    """Holds the task and its queued run for a fire outside the schedule, or refuses with the reason."""
+    with writing():
+        floors.locked(task.chat_id)  # the chat, its runs, its tasks: the order of every writer
+        queued = queued_run(task)
+        with holding(task) as held:
+            _require_live(held)
+            if held.status == Task.Status.PAUSED:
+                raise Conflict(_("This task is paused. Resume it first."), "task_paused")
+            require_credit(held.team)
+            yield held, queued
 
 
 async def run_now(actor: Actor, task: Task, *, force: bool = False) -> Run | None:
@@ -203,19 +211,15 @@ async def run_now(actor: Actor, task: Task, *, force: bool = False) -> Run | Non
 
     def begin() -> Run | None:
         actor.require(Role.EDITOR)
-        with writing():
-            floors.locked(task.chat_id)
-            queued = queued_run(task)
-            with holding(task) as held:
-                require_ready(held)
-                early = queued if queued and queued.due_at > timezone.now() else None  # a webhook's, biding its time
-                if is_busy(held) and not early:
-                    raise Conflict(_("This task is running already."), "task_running")
-                record(held, "changed", worded(gettext_noop("Ran it now.")), user=actor.user)
-                if early:
-                    held.why, early.due_at = None, timezone.now()
-                    early.save(update_fields=["due_at"])
-                    return early
-                return None if held.watch_url else queue_run(held)
+        with ready_to_fire(task) as (held, queued):
+            early = queued if queued and queued.due_at > timezone.now() else None  # a webhook's, biding its time
+            if is_busy(held) and not early:
+                raise Conflict(_("This task is running already."), "task_running")
+            record(held, "changed", worded(gettext_noop("Ran it now.")), user=actor.user)
+            if early:
+                held.why, early.due_at = None, timezone.now()
+                early.save(update_fields=["due_at"])
+                return early
+            return None if held.watch_url else queue_run(held)
 
     return await in_thread(begin) or await check(task.pk, force=force)

@@ -9,14 +9,12 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from loops.access import Actor
-from loops.chat import floors
-from loops.db import writing
 from loops.errors import Conflict, NotFound
 from loops.models import Role, Run, Task
 from loops.scheduling.lifetime import holding, spent
 from loops.scheduling.records import record
 from loops.scheduling.starting import queue_run, queued_run
-from loops.scheduling.tasks import require_ready
+from loops.scheduling.tasks import ready_to_fire
 from loops.sealing import digest
 from loops.teams.audit import audit
 from loops.teams.redaction import redact, secrets_of
@@ -80,15 +78,11 @@ def _as_text(body: bytes) -> str:
 
 
 def _queue(task: Task, text: str) -> Run:
-    with writing():
-        floors.locked(task.chat_id)  # the chat, its runs, its tasks: the order of every writer
-        run = queued_run(task)
-        with holding(task) as task:
-            require_ready(task)
-            if spent(task):
-                raise Conflict(_("This task is on its last turn, so it will not run again."), "task_stopped")
-            run = run or queue_run(task, due_at=timezone.now() + BURST)
-            _add(run, text)
+    with ready_to_fire(task) as (held, queued):
+        if spent(held):
+            raise Conflict(_("This task is on its last turn, so it will not run again."), "task_stopped")
+        run = queued or queue_run(held, due_at=timezone.now() + BURST)
+        _add(run, text)
     return run
 
 
