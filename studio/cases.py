@@ -10,6 +10,7 @@ from loops.access import Actor
 from loops.db import writing
 from loops.errors import Conflict, Refusal
 from loops.models import Charge, Chat, Profile, Role, Run
+from loops.models.usage import AMOUNTS
 from loops.profiles.versions import offered
 from loops.text import shorten
 from loops.validation import FieldRefusal, checked
@@ -20,8 +21,7 @@ from studio.models import Case
 
 MAX_CASES = 50
 _UNSWITCHED = ("finalize", "schedule_wakeup", "loop_stop", "notify")
-SPENT = ("input_tokens", "cached_tokens", "output_tokens", "microcredits")
-_ORIGINAL = ("status", "reason", "rounds", *SPENT)
+_ORIGINAL = ("status", "reason", "rounds", *AMOUNTS)
 
 
 def cases_of(actor: Actor, profile_id: int | None) -> QuerySet[Case]:
@@ -67,7 +67,7 @@ def _spent_on_reply(run: Run) -> dict[str, int]:
     """The main reply's part of the run's totals. It is the last request, and may go to another connection."""
     last = run.events.filter(type="llm_request").order_by("-seq").first()
     charges = Charge.objects.filter(run_id=run.pk, at__gte=last.at) if last and "purpose" in last.data else ()
-    return {name: sum(getattr(charge, name) for charge in charges) for name in SPENT}
+    return {name: sum(getattr(charge, name) for charge in charges) for name in AMOUNTS}
 
 
 def expect(actor: Actor, case: Case, given: Mapping[str, Any]) -> Case:

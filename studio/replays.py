@@ -11,11 +11,12 @@ from loops.errors import Conflict, Refusal
 from loops.llm import prices
 from loops.llm.types import Endpoint, Usage
 from loops.models import Run
+from loops.models.usage import AMOUNTS
 from loops.profiles.settings import ProfileSettings
 from loops.profiles.versions import changes, settings_of
 from loops.teams.connections import find_endpoint
 from loops.teams.spending import require_credit
-from studio.cases import SPENT, cases_of
+from studio.cases import cases_of
 from studio.drafts import lane_of, working_on
 from studio.models import Case, Draft, Improvement, Replay, Result
 
@@ -43,7 +44,7 @@ def likely_cost(draft: Draft, cases: Iterable[Case]) -> int:
 
 def _cost(original: dict[str, Any], endpoint: Endpoint, max_rounds: int) -> int:
     """Of the agent alone. A run that was ended by its round limit is expected to use up a higher one too."""
-    *tokens, spent = (original[name] - original["reply"][name] for name in SPENT)
+    *tokens, spent = (original[name] - original["reply"][name] for name in AMOUNTS)
     priced = prices.charge(endpoint, Usage(*tokens) if tokens[0] else _UNKNOWN_USAGE)
     cost = (priced.price_source == "estimate" and spent) or priced.microcredits
     took = original["rounds"] or 1

@@ -18,11 +18,11 @@ from loops.engine.queue import tell_watchers
 from loops.engine.trace import encode
 from loops.engine.writer import store_events
 from loops.models import Charge, Role, Run
+from loops.models.usage import AMOUNTS
 from loops.statements import Select, update
 from loops.wording import english
 
 log = logging.getLogger(__name__)
-_TOTALS = ("input_tokens", "cached_tokens", "output_tokens", "microcredits")
 
 
 @Select
@@ -33,7 +33,7 @@ def _still_open(run_id: int, worker: str) -> QuerySet[Any]:
 
 @Select
 def _charges(run_id: int) -> QuerySet[Any]:
-    return Charge.objects.filter(run_id=run_id).values_list(*_TOTALS, "estimated", "price_source")
+    return Charge.objects.filter(run_id=run_id).values_list(*AMOUNTS, "estimated", "price_source")
 
 
 def close_run(job: Job, outcome: Outcome, *, seq: int | None = None, rounds: int | None = None) -> None:
@@ -81,7 +81,7 @@ def _record(run: Run, outcome: Outcome) -> None:
     run.status, run.reason, run.why = outcome.status, outcome.reason, explain(outcome)
     run.capsule, run.reply = outcome.capsule, outcome.reply
     ending = ("status", "reason", "why", "capsule", "reply", "finished_at", "waiting", "version", "rounds")
-    update(run, *ending, *_TOTALS, "estimated", "demo")
+    update(run, *ending, *AMOUNTS, "estimated", "demo")
 
 
 def _rounds_traced(run: Run) -> int:
@@ -91,7 +91,7 @@ def _rounds_traced(run: Run) -> int:
 def add_up_charges(run: Run) -> None:
     """Sets the run's totals. A running run's row has none yet, so whoever shows one calls this."""
     charges = _charges(run.pk)
-    for index, name in enumerate(_TOTALS):
+    for index, name in enumerate(AMOUNTS):
         setattr(run, name, sum(charge[index] for charge in charges))
     run.estimated = any(charge[-2] for charge in charges)
     run.demo = any(charge[-1] == "demo" for charge in charges)

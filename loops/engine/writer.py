@@ -16,6 +16,7 @@ from loops import live
 from loops.db import PASSING_FAULTS, in_thread, writing
 from loops.llm.types import Attempt
 from loops.models import Charge, DailyUsage, Event, Run, Task, TaskUsage
+from loops.models.usage import AMOUNTS
 from loops.statements import Select, insert_rows
 from loops.teams.spending import local_day
 
@@ -23,7 +24,6 @@ EventRow = tuple[int, int, datetime, str, str]  # run, seq, at, type, data
 log = logging.getLogger(__name__)
 BATCH_SECONDS = 0.02
 GATHER_SECONDS = 0.002  # after a quiet spell: long enough for the events that come together
-_AMOUNTS = ("input_tokens", "cached_tokens", "output_tokens", "microcredits")
 
 
 @dataclass
@@ -129,7 +129,7 @@ def _store(batch: Batch, worker: str) -> dict[int, int]:
 
 def _add_late(run: Run, attempt: Attempt) -> None:
     """Another engine has given the run up and made its totals. What it spent still counts against its task's cap."""
-    more = {name: F(name) + amount for name, amount in zip(_AMOUNTS, _amounts(attempt), strict=True)}
+    more = {name: F(name) + amount for name, amount in zip(AMOUNTS, _amounts(attempt), strict=True)}
     Run.objects.filter(pk=run.pk).update(**more)
     Task.objects.filter(pk=run.task_id or "").update(microcredits=more["microcredits"])
 
@@ -155,7 +155,7 @@ def store_charges(charges: Sequence[tuple[Run, int, datetime, Attempt]]) -> None
         day = adapt_day(local_day(run.team, at))
         spending.append(((run.team_id, day, model, source, run.kind, run.author_id or 0, task), amounts))
     columns = ("run_id", "number", "team_id", "at", "estimated", "task_id", "model", "price_source")
-    insert_rows(Charge, columns + _AMOUNTS, rows)
+    insert_rows(Charge, columns + AMOUNTS, rows)
     for table in (DailyUsage, TaskUsage):
         _add_to(table, spending)
 
@@ -165,5 +165,5 @@ def _add_to(table: type[DailyUsage | TaskUsage], spending: list[tuple[tuple[Any,
     for key, amounts in spending:
         parts[key[: len(table.KEY)]].append(amounts)
     sums = [(*key, *map(sum, zip(*parts[key], strict=True))) for key in sorted(parts)]  # one order, so no deadlock
-    additions = ", ".join(f"{name} = {table._meta.db_table}.{name} + excluded.{name}" for name in _AMOUNTS)
-    insert_rows(table, table.KEY + _AMOUNTS, sums, f"ON CONFLICT ({', '.join(table.KEY)}) DO UPDATE SET {additions}")
+    additions = ", ".join(f"{name} = {table._meta.db_table}.{name} + excluded.{name}" for name in AMOUNTS)
+    insert_rows(table, table.KEY + AMOUNTS, sums, f"ON CONFLICT ({', '.join(table.KEY)}) DO UPDATE SET {additions}")

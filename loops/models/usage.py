@@ -2,6 +2,8 @@ from django.db import models
 
 from loops.models.team import TeamOwned
 
+AMOUNTS = ("input_tokens", "cached_tokens", "output_tokens", "microcredits")  # of a charge, and of every sum of charges
+
 
 class Charge(models.Model):
     """One model attempt. It names its run and team without a foreign key, since it outlives traces and chats."""

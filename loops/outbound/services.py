@@ -17,7 +17,8 @@ from loops.outbound.json_paths import compile_path, pick
 from loops.outbound.redaction import redact_headers
 
 MAX_BODY_CHARS = 20_000
-METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
+READING = ("GET", "HEAD")
+METHODS = (*READING, "POST", "PUT", "PATCH", "DELETE")
 
 _NEXT_LINK = re.compile(r'<([^<>]+)>;\s*rel="next"')
 
@@ -79,7 +80,7 @@ async def call_service(
         sent["Content-Type"] = "application/json" if _is_json(content) else "text/plain; charset=utf-8"
     fetched = await fetch(url, method=method, headers=sent, body=content, stay_under=base_url)
     result = await asyncio.to_thread(_result, fetched, headers, jmespath)
-    if method.upper() not in ("GET", "HEAD") and (reached := parse_url(fetched.url).path) != parse_url(url).path:
+    if method.upper() not in READING and (reached := parse_url(fetched.url).path) != parse_url(url).path:
         result["redirected"] = f"This answer came from {reached}. Check that the change was made."
     return result
 

@@ -16,7 +16,7 @@ from loops.models import HttpService, McpServer, Team
 from loops.models.service import Service
 from loops.outbound.errors import OutboundError
 from loops.outbound.mcp import call_tool, model_name
-from loops.outbound.services import call_service
+from loops.outbound.services import READING, call_service
 from loops.profiles.settings import ProfileSettings
 from loops.reach.approvals import wait_for_approval
 from loops.reach.services import secrets_of_target, target_of
@@ -26,7 +26,6 @@ from loops.tools.catalogue import NAMESPACES, Switch
 from loops.tools.context import ToolContext
 
 Offer = tuple[Switch, Callable[[str], Tool]]  # and how to make its tool, given a free name
-READING = ("GET", "HEAD")
 MAX_DESCRIPTION = 4000
 
 Path = Annotated[str, Field(description="Under the service's base URL, such as /items/7.")]
